@@ -1,0 +1,1 @@
+"""The agents of TALES: baselines, LLM agents and the explorer."""

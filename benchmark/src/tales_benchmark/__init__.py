@@ -1,0 +1,1 @@
+"""The `tales` command: run, resume, verify and report on the TALES benchmark."""

@@ -1,0 +1,113 @@
+"""Download, check and unpack one file."""
+
+import hashlib
+import time
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from urllib.parse import urlsplit
+
+from tales.errors import Unavailable
+from tales.settings import mirror, offline
+
+_TIMEOUT = 10.0
+_CURE = "Copy the games from another machine with `tales data import PATH`, or set TALES_MIRROR."
+
+# A host that is down costs one time-out, not one for each of its 56 files.
+_RETRY_HOST_AFTER = 60.0
+_failed_hosts: dict[str, tuple[float, str]] = {}
+
+
+def download(url: str, folder: Path, checksum: str | None) -> Path:
+    """Save `url`, or the mirror's file of the same name, into `folder`."""
+    import http.client
+    import urllib.error
+
+    name = url.rpartition("/")[2]
+    if offline():
+        raise Unavailable(
+            "Its files are not cached, and TALES_OFFLINE forbids downloads. "
+            "Unset it, or use `tales data import PATH`."
+        )
+    if base := mirror():
+        url = f"{base}/{name}"
+    host = urlsplit(url).netloc.rpartition("@")[2]
+    failed_at, problem = _failed_hosts.get(host, (-_RETRY_HOST_AFTER, ""))
+    if time.monotonic() - failed_at >= _RETRY_HOST_AFTER:
+        try:
+            _save(url, folder / name)
+        except urllib.error.HTTPError as error:
+            error.close()
+            raise Unavailable(f"{host} answered {error.code} {error.reason}. {_CURE}") from error
+        except http.client.IncompleteRead as error:
+            raise Unavailable(f"The download of {name} was cut short. Try again.") from error
+        except (urllib.error.URLError, TimeoutError, ConnectionError, http.client.HTTPException) as error:
+            problem = str(getattr(error, "reason", error))
+            _failed_hosts[host] = (time.monotonic(), problem)
+        except ValueError as error:
+            raise Unavailable("TALES_MIRROR is not an address. Start it with https:// or file://.") from error
+        else:
+            check_sum(folder / name, checksum, cure=f"Try again. {_CURE}", label=f"The download of {name}")
+            return folder / name
+    raise Unavailable(f"Can't download from {host or base} ({problem}). {_CURE}")
+
+
+def _save(url: str, target: Path) -> None:
+    import http.client
+    import urllib.request
+
+    from tqdm import tqdm
+
+    with urllib.request.urlopen(url, timeout=_TIMEOUT) as response, target.open("wb") as file:
+        size = int(response.headers.get("Content-Length") or 0)
+        with tqdm(desc=target.name, total=size, unit="B", unit_scale=True, leave=False, disable=None) as bar:
+            while chunk := response.read(1 << 16):
+                file.write(chunk)
+                bar.update(len(chunk))
+        if file.tell() < size:
+            raise http.client.IncompleteRead(b"", size - file.tell())
+
+
+def digest(path: Path, algorithm: str = "sha256") -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, lambda: hashlib.new(algorithm, usedforsecurity=False)).hexdigest()
+
+
+def check_sum(path: Path, checksum: str | None, *, cure: str, label: str | None = None) -> None:
+    if checksum is None:
+        return
+    algorithm, _, expected = checksum.partition(":")
+    try:
+        found = digest(path, algorithm)
+    except OSError as error:
+        raise Unavailable(f"Can't read {path}: {error.strerror}. {cure}") from error
+    if found != expected:
+        raise Unavailable(f"{label or path} has the {algorithm} {found}, not {expected}. {cure}")
+
+
+def unpack(archive: Path, folder: Path) -> None:
+    """Unpack a zip or tar file's regular files, unless one of them would land outside `folder`."""
+    import shutil
+    import tarfile
+    import zipfile
+    import zlib
+
+    def place(name: str) -> Path:
+        if any(path.anchor or ".." in path.parts for path in (PurePosixPath(name), PureWindowsPath(name))):
+            raise Unavailable(f"{archive.name} holds the path {name!r}, which leads outside. Don't use it.")
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        return folder / name
+
+    try:
+        if zipfile.is_zipfile(archive):
+            with zipfile.ZipFile(archive) as zipped:
+                for entry in zipped.infolist():
+                    if not entry.is_dir():
+                        with zipped.open(entry) as source, place(entry.filename).open("wb") as target:
+                            shutil.copyfileobj(source, target)
+        else:
+            with tarfile.open(archive) as tar:
+                for member in tar:
+                    if member.isfile() and (content := tar.extractfile(member)):
+                        with content, place(member.name).open("wb") as target:
+                            shutil.copyfileobj(content, target)
+    except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError) as error:
+        raise Unavailable(f"{archive.name} is not a whole zip or tar file. Get a new copy.") from error

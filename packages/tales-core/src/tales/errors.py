@@ -1,0 +1,39 @@
+"""The errors that TALES raises on purpose. Each message names the cause and the cure."""
+
+__all__ = [
+    "EngineError",
+    "GameOver",
+    "RunStopped",
+    "StoreError",
+    "TalesError",
+    "Unavailable",
+    "UsageError",
+]
+
+
+class TalesError(Exception):
+    """The base of them all. The `tales` command prints one without a traceback, and exits with 2."""
+
+
+class UsageError(TalesError, ValueError):
+    """An argument or a setting is wrong."""
+
+
+class Unavailable(TalesError):
+    """Something can't be had on this machine: game data, Java, an optional package."""
+
+
+class EngineError(TalesError):
+    """A game's engine crashed, hung or halted. The game has to be rebuilt."""
+
+
+class GameOver(TalesError, RuntimeError):
+    """A command was sent to a game that has ended, or that has not been started."""
+
+
+class StoreError(TalesError):
+    """A stored run can't be read, or is in use."""
+
+
+class RunStopped(TalesError):
+    """The whole run has to stop (a bad key, a spent budget, a full disk), and can be resumed."""

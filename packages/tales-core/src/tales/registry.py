@@ -1,0 +1,197 @@
+"""The installed games, found through the `tales.adapters` entry point."""
+
+import difflib
+import sys
+import threading
+import types
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from importlib.metadata import EntryPoint, entry_points
+
+import gymnasium as gym
+
+from tales.adapter import Adapter, GameSpec, Instances, Split
+from tales.errors import Unavailable, UsageError
+
+
+@dataclass(frozen=True)
+class Framework:
+    """One of the benchmark's own five. Known here only to name its package when it is missing."""
+
+    package: str
+    prefix: str
+    games: int
+
+
+SUITE = {
+    "jericho": Framework("tales-jericho", "JerichoEnv", 54),
+    "textworld": Framework("tales-textworld", "TWCooking", 10),
+    "textworld_express": Framework("tales-twx", "TWX", 16),
+    "scienceworld": Framework("tales-scienceworld", "ScienceWorld", 30),
+    "alfworld": Framework("tales-alfworld", "ALFWorld", 12),
+}
+
+envs: list[str] = []
+tasks: list[str] = []
+envs_per_task: dict[str, list[str]] = {}
+env2task: dict[str, str] = {}
+
+_adapters: dict[str, Adapter] = {}
+_specs: dict[str, GameSpec] = {}
+_problems: dict[str, str] = {}
+_clashes: dict[str, str] = {}
+_owners: dict[str, str] = {}
+_waiting: list[EntryPoint] = []
+_lock = threading.RLock()
+
+
+def discover() -> None:
+    order = {name: place for place, name in enumerate(SUITE)}
+    found = entry_points(group="tales.adapters")
+    _waiting.extend(sorted(found, key=lambda entry: (order.get(entry.name, len(order)), entry.name)))
+    _load_waiting(may_wait=True)
+
+
+def adapters() -> dict[str, Adapter]:
+    """The working adapters, by framework."""
+    _load_waiting()
+    return _adapters
+
+
+def problems() -> dict[str, str]:
+    """Why a framework is not here, with the cure: the broken adapters, then the missing ones."""
+    missing = {name: _install_hint(name) for name in SUITE if name not in adapters()}
+    return _problems | {name: hint for name, hint in missing.items() if name not in _problems}
+
+
+def adapter_of(game: str) -> Adapter:
+    return adapters()[env2task[game]]
+
+
+def spec(game: str) -> GameSpec:
+    return _specs[game]
+
+
+def locate(game: str, split: Split = "test", source: str | None = None) -> Instances:
+    """Make sure that a game can be played here, downloading it if need be."""
+    if split not in spec(game).splits:
+        raise UsageError(f"{game} has no {split!r} split. It has: {', '.join(spec(game).splits)}.")
+    adapter = adapter_of(game)
+    adapter.check()
+    return adapter.locate(game, split, source)
+
+
+def select(patterns: Iterable[str]) -> list[str]:
+    """The games that these names, aliases, frameworks and globs stand for, in any letter case."""
+    names: dict[str, list[str]] = {}
+    for framework, adapter in adapters().items():
+        for game in envs_per_task[framework]:
+            for name in (game, *_specs[game].aliases, framework, *adapter.aliases):
+                names.setdefault(name, []).append(game)
+    chosen: dict[str, None] = {}
+    for pattern in patterns:
+        wanted = pattern.strip().lower().removeprefix("tales/").removesuffix("-v0")
+        if wanted in _clashes:
+            raise UsageError(_clashes[wanted])
+        matched = {game for name in names if fnmatchcase(name.lower(), wanted) for game in names[name]}
+        if not matched:
+            raise _no_match(pattern, wanted, names)
+        chosen.update(dict.fromkeys(game for game in envs if game in matched))
+    return list(chosen)
+
+
+def resolve(name: str) -> str:
+    """The one game that a name or an alias stands for."""
+    _load_waiting()
+    if name in _specs and name.lower() not in _clashes:
+        return name
+    games = select([name])
+    if len(games) > 1:
+        raise UsageError(f"{name!r} stands for {len(games)} games. Name one, such as {games[0]}.")
+    return games[0]
+
+
+def _no_match(pattern: str, wanted: str, names: Iterable[str]) -> Exception:
+    for framework, problem in problems().items():
+        prefix = SUITE[framework].prefix.lower() if framework in SUITE else framework
+        if wanted == framework or wanted.startswith(prefix):
+            return Unavailable(problem)
+    spelled = {name.lower(): name for name in names}
+    close = [spelled[name] for name in difflib.get_close_matches(wanted, spelled, n=3)]
+    hint = f"Did you mean {' or '.join(close)}? " if close else ""
+    return UsageError(f"No game or framework matches {pattern!r}. {hint}`tales list` shows them all.")
+
+
+def _install_hint(framework: str) -> str:
+    package = SUITE[framework].package
+    return (
+        f"The {framework} games are not installed. "
+        f"In a clone of TALES, `uv pip install ./packages/{package}` adds them."
+    )
+
+
+def _load_waiting(may_wait: bool = False) -> None:
+    with _lock:
+        entries, _waiting[:] = _waiting[:], []
+        for entry in entries:
+            package = entry.dist.name if entry.dist else entry.module
+            try:
+                _add(entry, package)
+            except Exception as error:
+                if may_wait and "partially initialized" in str(error):
+                    _waiting.append(entry)  # it is the adapter's own module that is importing us
+                    continue
+                key = package if entry.name in _adapters else entry.name
+                _problems[key] = (
+                    str(error)
+                    if isinstance(error, UsageError)
+                    else f"The {entry.name} adapter failed to load ({type(error).__name__}: {error}). "
+                    f"Reinstall or remove {package}."
+                )
+                warnings.warn(_problems[key], stacklevel=1)
+
+
+def _add(entry: EntryPoint, package: str) -> None:
+    framework, adapter = entry.name, entry.load()()
+    if not isinstance(adapter, Adapter):
+        raise TypeError(f"{entry.value} is not a subclass of tales.adapter.Adapter")
+    names = [game.name for game in adapter.games]
+    claimed = {name.lower(): name for name in (framework, *names)}
+    if taken := [name for name in claimed if name in _owners]:
+        message = (
+            f"{_owners[taken[0]]} and {package} both claim the name {claimed[taken[0]]}. "
+            "Rename it in one of them, or uninstall one."
+        )
+        _clashes.update(dict.fromkeys(taken, message))
+        raise UsageError(message)
+
+    for game in adapter.games:
+        _register(f"tales/{game.name}-v0", game=game.name)
+        if "train" in game.splits:
+            _register(f"tales/{game.name}_train-v0", game=game.name, split="train")
+    _owners.update(dict.fromkeys(claimed, package))
+    _specs.update(zip(names, adapter.games, strict=True))
+    _adapters[framework] = adapter
+    tasks.append(framework)
+    envs.extend(names)
+    envs_per_task[framework] = names
+    env2task.update(dict.fromkeys(names, framework))
+    _offer_as_submodule(framework, names)
+
+
+def _register(env_id: str, **kwargs: str) -> None:
+    # The env checks the order of calls itself, and Gymnasium's checker refuses `done_step`.
+    gym.register(env_id, "tales.env:TextEnv", kwargs=kwargs, order_enforce=False, disable_env_checker=True)
+
+
+def _offer_as_submodule(framework: str, names: list[str]) -> None:
+    """Code written for tale-suite says `import tales.jericho`."""
+    from importlib.util import find_spec
+
+    core, name = sys.modules["tales"], f"tales.{framework}"
+    if framework.isidentifier() and framework not in vars(core) and find_spec(name) is None:
+        module = sys.modules[name] = types.ModuleType(name)
+        vars(module)["environments"] = [[game, "v0"] for game in names]
+        setattr(core, framework, module)

@@ -1,0 +1,1 @@
+"""Drives the Frotz interpreter safely, for the TALES adapters that play Z-machine games."""

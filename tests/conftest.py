@@ -1,0 +1,57 @@
+"""Every test runs offline, with a home of its own and no provider's key."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from support.needs import ROOT, SHARED
+
+
+def pytest_addoption(parser):
+    parser.addoption("--exhaustive", action="store_true", help="also run the long sweeps")
+
+
+def pytest_configure(config):
+    shared_games = SHARED / "games"
+    cache = shared_games if shared_games.is_dir() else Path.home() / ".cache" / "tales"
+    os.environ.setdefault("TALES_CACHE_HOME", str(cache))
+    os.environ.setdefault("TALES_TESTS_REAL_HOME", str(Path.home()))
+
+    home = Path(tempfile.mkdtemp(prefix="tales-home-"))
+    config.add_cleanup(lambda: shutil.rmtree(home, ignore_errors=True))
+    # Generated games take seconds each, so they outlive the temporary home.
+    generated = ROOT / ".tools" / "test-cache"
+    generated.mkdir(parents=True, exist_ok=True)
+    (home / ".cache").mkdir()
+    (home / ".cache" / "tales").symlink_to(generated)
+
+    for name in [name for name in os.environ if name.endswith(("_API_KEY", "_BASE_URL"))]:
+        del os.environ[name]
+    os.environ.update(
+        HOME=str(home),
+        LLM_USER_PATH=str(home / "llm"),
+        TALES_OFFLINE="1",
+        FASTMCP_CHECK_FOR_UPDATES="off",
+        GRADIO_ANALYTICS_ENABLED="False",
+        WANDB_MODE="offline",
+        WANDB_ERROR_REPORTING="false",
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--exhaustive"):
+        sweeps = [item for item in items if item.get_closest_marker("exhaustive")]
+        config.hook.pytest_deselected(items=sweeps)
+        items[:] = [item for item in items if item not in sweeps]
+
+
+@pytest.fixture
+def workdir(tmp_path, monkeypatch):
+    """An empty working directory."""
+    folder = tmp_path / "work"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    return folder
