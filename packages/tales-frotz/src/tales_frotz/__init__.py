@@ -1,1 +1,5 @@
-"""Drives the Frotz interpreter safely, for the TALES adapters that play Z-machine games."""
+"""Plays Z-machine story files safely on Jericho's build of Frotz."""
+
+from tales_frotz.game import FrotzGame
+
+__all__ = ["FrotzGame"]

@@ -1,3 +1,5 @@
-"""The 54 Jericho games for TALES."""
+"""The Jericho games for TALES. Importing this package imports no engine."""
 
-import tales  # noqa: F401  # first, so that it finds this adapter whichever module is imported
+from tales_jericho.stories import STORIES, fetch_story
+
+__all__ = ["STORIES", "fetch_story"]

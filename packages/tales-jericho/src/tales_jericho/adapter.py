@@ -1,0 +1,34 @@
+"""The catalogue of the 54 Jericho games."""
+
+from importlib.util import find_spec
+
+from tales.adapter import Adapter, Game, GameSpec, Instance, Instances, Protocol, Split
+from tales.errors import Unavailable
+from tales_jericho.stories import STORIES, fetch_story
+
+_OUTSIDE_THE_SUITE = ("hollywood", "theatre")
+_STORY_OF = {f"JerichoEnv{name.capitalize()}": name for name in STORIES if name not in _OUTSIDE_THE_SUITE}
+
+
+class JerichoAdapter(Adapter):
+    games = tuple(GameSpec(game, aliases=(story,)) for game, story in _STORY_OF.items())
+    engine = "jericho"
+    datasets = tuple(STORIES[story] for story in _STORY_OF.values())
+    thread_safe = True
+    load_seconds = 0.02
+
+    def check(self) -> None:
+        if find_spec("jericho") is None:
+            raise Unavailable(
+                "The jericho package is not installed. Install tales-jericho again: "
+                "it needs make and a C compiler."
+            )
+
+    def locate(self, game: str, split: Split, source: str | None) -> Instances:
+        fetch_story(_STORY_OF[game])
+        return Instances(count=1)
+
+    def open(self, instance: Instance, protocol: Protocol) -> Game:
+        from tales_jericho.game import JerichoGame
+
+        return JerichoGame(fetch_story(_STORY_OF[instance.game]), protocol)
