@@ -1,0 +1,60 @@
+"""Fast Downward's translator from PDDL, which was written to be a script, used as a library."""
+
+import io
+import sys
+import threading
+from contextlib import redirect_stdout
+from typing import Any
+
+_lock = threading.Lock()  # its options are module variables
+
+
+def translate(domain: str, problem: str, *, for_search: bool = False) -> tuple[Any, bytes]:
+    """The parsed task, and its grounded form in the SAS format.
+
+    The options are TextWorld's. For play nothing is pruned, since useless commands must work too.
+    """
+    with _lock, redirect_stdout(_Muted()):
+        options = _import_options()
+        from fast_downward.translate import normalize
+        from fast_downward.translate.pddl_parser import lisp_parser, parsing_functions
+        from fast_downward.translate.translate import pddl_to_sas
+
+        options.filter_unimportant_vars = options.filter_unreachable_facts = for_search
+        options.use_partial_encoding = options.add_implied_preconditions = for_search
+        options.invariant_generation_max_candidates = 0
+        task = parsing_functions.parse_task(
+            *(lisp_parser.parse_nested_list(text.split("\n")) for text in (domain, problem))
+        )
+        normalize.normalize(task)
+        sas = io.StringIO()
+        pddl_to_sas(task).output(sas)
+    return task, sas.getvalue().encode()
+
+
+def _import_options() -> Any:
+    """The module parses the command line when it is first imported."""
+    if "fast_downward.translate.options" not in sys.modules:
+        arguments, sys.argv = sys.argv, ["translate", "domain", "task"]
+        try:
+            import fast_downward.translate.options  # noqa: F401
+        finally:
+            sys.argv = arguments
+    return sys.modules["fast_downward.translate.options"]
+
+
+class _Muted:
+    """Standard output, less what this thread prints."""
+
+    def __init__(self) -> None:
+        self._stdout, self._thread = sys.stdout or io.StringIO(), threading.get_ident()
+
+    def write(self, text: str) -> int:
+        return len(text) if threading.get_ident() == self._thread else self._stdout.write(text)
+
+    def flush(self) -> None:
+        if threading.get_ident() != self._thread:
+            self._stdout.flush()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stdout, name)
