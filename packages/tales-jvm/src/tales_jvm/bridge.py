@@ -1,0 +1,162 @@
+"""Calls into one JVM, over py4j's wire protocol.
+
+py4j's own client frees Java objects late, from a background thread, and shares its sockets with
+forked children. This one has a single connection and no thread, and frees each object with the
+first call after Python has dropped it.
+"""
+
+import os
+import socket
+import threading
+from collections import deque
+from collections.abc import Sequence
+from typing import Any
+
+from py4j.protocol import escape_new_line, get_command_part, unescape_new_line
+
+from tales.engines import Stale
+from tales.errors import EngineError
+from tales_jvm.java import JavaEngine
+from tales_jvm.process import JavaProcess
+
+__all__ = ["JavaObject", "Jvm"]
+
+
+class JavaObject:
+    """An object in a JVM, which keeps it for as long as this handle lives."""
+
+    __slots__ = ("id", "jvm")
+
+    def __init__(self, jvm: "Jvm", id: str) -> None:
+        self.jvm, self.id = jvm, id
+
+    def call(self, method: str, *args: object) -> Any:
+        """Strings, numbers, booleans and null come back as Python's, and the rest as handles."""
+        return self.jvm.request(f"c\n{self.id}\n{method}\n", args)
+
+    def get(self, *getters: str) -> Any:
+        """Call a chain of methods that take no arguments."""
+        value: Any = self
+        for getter in getters:
+            value = value.call(getter)
+        return value
+
+    def __del__(self) -> None:
+        self.jvm.dropped.append(self.id)
+
+
+class Jvm:
+    """A running JVM. Any failure of a call is an `EngineError`."""
+
+    def __init__(self, engine: JavaEngine) -> None:
+        self.lock = threading.RLock()
+        """Taken by each call. Hold it to keep other threads out of a series of calls."""
+        self.dropped: deque[str] = deque()
+        self.process = JavaProcess(engine)
+        self._socket = socket.socket()
+        self._socket.settimeout(None)
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._answers = self._socket.makefile("rb", buffering=65536)
+        try:
+            self._socket.connect(("127.0.0.1", self.process.port))
+            self._exchange(f"A\n{self.process.token}\n")
+            self._settle_in(engine)
+        except BaseException:
+            self.stop()
+            raise
+
+    def new(self, name: str, *args: object) -> JavaObject:
+        made: JavaObject = self.request(f"i\n{name}\n", args)
+        return made
+
+    def static(self, name: str, method: str, *args: object) -> Any:
+        return self.request(f"c\nz:{name}\n{method}\n", args)
+
+    def constant(self, name: str, field: str) -> Any:
+        return self.request(f"r\nm\n{name}\n{field}\n")
+
+    def singleton(self, name: str) -> JavaObject:
+        """A Scala `object`."""
+        found: JavaObject = self.constant(f"{name}$", "MODULE$")
+        return found
+
+    def strings(self, items: JavaObject) -> list[str]:
+        """A Java list or array of one-line strings, fetched at once."""
+        joined: str = self.static("java.lang.String", "join", "\n", items)
+        return joined.split("\n") if joined else []
+
+    def request(self, head: str, args: Sequence[object] = ()) -> Any:
+        """Send one command of the protocol, and decode its answer."""
+        return self._exchange("".join([head, *map(_encode, args), "e\n"]))
+
+    def alive(self) -> bool:
+        return not self._answers.closed and self.process.child.poll() is None
+
+    def stop(self) -> None:
+        self.process.stop()
+        self._answers.close()
+        self._socket.close()
+
+    def disown(self) -> None:
+        """In a forked child: let go of the parent's JVM without disturbing it."""
+        self.lock = threading.RLock()
+        self.process.disown()
+        self._answers.raw.close()  # another thread of the parent may have held the buffer's lock
+        self._socket.close()
+
+    def _exchange(self, command: str) -> Any:
+        with self.lock:
+            if self._answers.closed:
+                raise Stale("its JVM has ended")
+            try:
+                frees = [f"m\nd\n{self.dropped.popleft()}\ne\n" for _ in range(min(len(self.dropped), 256))]
+                self._socket.sendall("".join([*frees, command]).encode(errors="replace"))
+                for _ in frees:
+                    self._answers.readline()
+                answer = self._answers.readline().decode()
+            except (OSError, ValueError):
+                answer = ""
+            except BaseException:
+                self.stop()  # interrupted: this answer would be taken for the next call's
+                raise
+            if not answer.endswith("\n"):
+                self.stop()
+                raise EngineError("its JVM died")
+        return self._decode(answer)
+
+    def _settle_in(self, engine: JavaEngine) -> None:
+        # If we are killed, Java sees its input close, and clears up by itself.
+        for name in ("", *engine.data_files):
+            self.new("java.io.File", self.process.folder, name).call("deleteOnExit")
+        # Engines print as they play, and nobody reads it.
+        nowhere = self.new("java.io.BufferedOutputStream", self.new("java.io.FileOutputStream", os.devnull))
+        self.static("java.lang.System", "setOut", self.new("java.io.PrintStream", nowhere))
+        # Ctrl-C goes to the whole process group, and Python may catch it and play on.
+        ignore = self.constant("sun.misc.SignalHandler", "SIG_IGN")
+        self.static("sun.misc.Signal", "handle", self.new("sun.misc.Signal", "INT"), ignore)
+
+    def _decode(self, answer: str) -> Any:
+        succeeded, kind, value = answer[1] == "y", answer[2], answer[3:-1]
+        if not succeeded:
+            cause = JavaObject(self, value).call("toString") if kind == "r" else unescape_new_line(value)
+            raise EngineError(cause.partition("\n")[0])
+        match kind:
+            case "s":
+                return unescape_new_line(value) if "\\" in value else value
+            case "i" | "L":
+                return int(value)
+            case "d":
+                return float(value)
+            case "b":
+                return value == "true"
+            case "n" | "v":
+                return None
+        return JavaObject(self, value)
+
+
+def _encode(value: object) -> str:
+    if isinstance(value, JavaObject):
+        return f"r{value.id}\n"
+    if isinstance(value, str):
+        return f"s{escape_new_line(value)}\n"
+    return str(get_command_part(value))

@@ -1,0 +1,104 @@
+"""The Java process: a py4j gateway on loopback that ends when its standard input closes."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import tempfile
+
+from py4j.java_gateway import find_jar_path
+
+from tales.errors import EngineError, TalesError, Unavailable
+from tales_jvm.java import INSTALL, JavaEngine, find_java
+
+_OPTIONS = (
+    "-XX:+IgnoreUnrecognizedVMOptions",
+    "-XX:+UnlockDiagnosticVMOptions",
+    # Start fast and stay small: most JVMs live for one run, which never repays the optimising compiler.
+    "-XX:+UseSerialGC",
+    "-XX:TieredStopAtLevel=1",
+    "-Xshare:auto",
+    "-XX:-BytecodeVerificationRemote",
+    "-XX:-UsePerfData",  # it is a file, which a killed JVM leaves behind
+    "-XX:+ExitOnOutOfMemoryError",  # or an engine would catch it and play on, differently
+    # The text of a game must not depend on the machine's language.
+    "-Duser.language=en",
+    "-Duser.country=US",
+    "-Dfile.encoding=UTF-8",
+)
+# Set for other programs, these can clash with our options, or override those that make games repeat.
+_FOREIGN_OPTIONS = ("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS")
+
+
+class JavaProcess:
+    """It works in a private folder, and stays in our process group."""
+
+    def __init__(self, engine: JavaEngine) -> None:
+        command = _command(engine)
+        self.folder = tempfile.mkdtemp(prefix="tales-jvm-")
+        try:
+            for name in engine.data_files:
+                shutil.copy(engine.file(name), self.folder)
+            self.child = subprocess.Popen(
+                command,
+                bufsize=0,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                cwd=self.folder,
+                env={name: value for name, value in os.environ.items() if name not in _FOREIGN_OPTIONS},
+            )
+        except BaseException:
+            shutil.rmtree(self.folder, ignore_errors=True)
+            raise
+        try:
+            self.port, self.token = self._read_greeting(java=command[0])
+        except BaseException:
+            self.stop()
+            raise
+
+    def stop(self) -> None:
+        assert self.child.stdin
+        self.child.kill()
+        self.child.wait()
+        self.child.stdin.close()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def disown(self) -> None:
+        """In a forked child: Java is not ours to wait for, and its input must close with our parent."""
+        assert self.child.stdin
+        self.child.stdin.close()
+        self.child.returncode = 0
+
+    def _read_greeting(self, java: str) -> tuple[int, str]:
+        assert self.child.stdout
+        complaints = []
+        with self.child.stdout as output:
+            for line in output:
+                if line.strip().isdigit():
+                    return int(line), output.readline().decode().strip()
+                if b"deprecated" not in line:
+                    complaints.append(line.decode(errors="replace").strip())
+        raise _failure(java, self.child.wait(), " ".join(complaints[:4]))
+
+
+def _command(engine: JavaEngine) -> list[str]:
+    if not (gateway := find_jar_path()):
+        raise Unavailable("py4j's jar is missing. Reinstall the Python package py4j, which holds it.")
+    try:
+        extra = shlex.split(os.environ.get("TALES_JAVA_OPTIONS", ""))
+    except ValueError as error:
+        raise Unavailable(f"TALES_JAVA_OPTIONS can't be read ({error}). Correct or unset it.") from error
+    # py4j's jar comes first, because the engines' hold an old py4j that has no authentication.
+    classpath = os.pathsep.join([os.path.abspath(gateway), str(engine.file(engine.jar))])
+    return [
+        *(find_java(), *_OPTIONS, *engine.options, *extra, "-classpath", classpath),
+        *("py4j.GatewayServer", "--die-on-broken-pipe", "--enable-auth", "0"),
+    ]
+
+
+def _failure(java: str, code: int, complaint: str) -> TalesError:
+    if not complaint and not 0 <= code <= 128:
+        return EngineError("Java was stopped by a signal as it started")
+    cure = "Correct or unset TALES_JAVA_OPTIONS." if os.environ.get("TALES_JAVA_OPTIONS") else INSTALL
+    return Unavailable(f"{java} can't start ({complaint or f'exit code {code}'}). {cure}")

@@ -1,0 +1,41 @@
+"""TextWorld-Express as TALES sees it. Nothing here starts Java before `open`."""
+
+from tales.adapter import Adapter, Game, GameSpec, Instance, Instances, Protocol, Split
+from tales_jvm.java import JavaEngine
+from tales_twx.catalogue import GAMES, seeds
+
+__all__ = ["TextWorldExpressAdapter"]
+
+ENGINE = JavaEngine(
+    "textworld_express",
+    "textworld-express.jar",
+    data_files=("cooking_world.json", "twc_objects.folds.json"),
+    options=("-Xms16m", "-Xmn8m", "-Xmx1g"),
+)
+
+
+class TextWorldExpressAdapter(Adapter):
+    games = tuple(
+        GameSpec(
+            name,
+            splits=("test", "valid", "train"),
+            aliases=("simon-says" if settings.engine_name == "simonsays" else settings.engine_name,),
+        )
+        for name, settings in GAMES.items()
+    )
+    engine = "textworld-express"
+    aliases = ("twx",)
+    thread_safe = True
+    load_seconds = 0.1
+
+    def check(self) -> None:
+        ENGINE.check()
+
+    def locate(self, game: str, split: Split, source: str | None) -> Instances:
+        return Instances(len(seeds(game, split)))
+
+    def open(self, instance: Instance, protocol: Protocol) -> Game:
+        from tales_jvm.shared import shared_jvm
+        from tales_twx.game import ExpressGame
+
+        return ExpressGame(shared_jvm(ENGINE), instance)
