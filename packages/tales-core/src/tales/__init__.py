@@ -3,10 +3,25 @@
 Importing it registers every installed game with Gymnasium. It loads no engine.
 """
 
+from typing import TYPE_CHECKING
+
 from tales import registry
+from tales.agent import Agent
 from tales.registry import env2task, envs, envs_per_task, tasks
 
+if TYPE_CHECKING:
+    from tales.episode import Episode
+
 __version__ = "0.1.0"
-__all__ = ["__version__", "env2task", "envs", "envs_per_task", "tasks"]
+__all__ = ["Agent", "Episode", "__version__", "env2task", "envs", "envs_per_task", "tasks"]
+
+
+def __getattr__(name: str) -> object:
+    if name == "Episode":  # it brings in pydantic, which envs and engine processes can do without
+        from tales.episode import Episode
+
+        return Episode
+    raise AttributeError(f"module 'tales' has no attribute {name!r}")
+
 
 registry.discover()

@@ -40,7 +40,7 @@ class AnyText(gym.Space[str]):
 class TextEnv(gym.Env[str, str]):
     """What `gym.make("tales/<Name>-v0")` builds. `docs/training.md` describes its options."""
 
-    metadata = {"render_modes": ["ansi"], "render_fps": 1}  # noqa: RUF012
+    metadata = {"render_modes": ["ansi"], "render_fps": 1}
 
     def __init__(
         self,

@@ -1,0 +1,82 @@
+"""The agents that use no model: `random`, `walkthrough` and `human`."""
+
+import random
+import re
+from argparse import ArgumentParser
+from collections.abc import Iterator
+from typing import Any
+
+from tales.agent import Agent, Resign, register
+from tales.errors import Unavailable
+from tales.text import plain
+
+__all__ = ["HumanAgent", "RandomAgent", "WalkthroughAgent"]
+
+DEFAULT_SEED = 20241001
+
+_BARE_COMMANDS = ("north", "south", "east", "west", "up", "down", "look", "inventory", "wait", "take all")
+_VERBS = ("take", "open", "examine", "read", "drop", "eat", "push", "go to")
+
+
+class RandomAgent(Agent):
+    """Picks an admissible command if it is told them, and else puts a verb before a word that it sees."""
+
+    replayable = True
+
+    def __init__(self, *, seed: int = DEFAULT_SEED, **_: Any) -> None:
+        self._random = random.Random(seed)
+
+    def act(self, obs: str, reward: int, done: bool, infos: dict[str, Any]) -> str:
+        if commands := infos.get("admissible_commands"):
+            return str(self._random.choice(commands))
+        words = re.findall(r"[a-z]{4,}", obs.lower())
+        command = self._random.choice(_BARE_COMMANDS + _VERBS if words else _BARE_COMMANDS)
+        return f"{command} {self._random.choice(words)}" if command in _VERBS else command
+
+
+class WalkthroughAgent(Agent):
+    """Plays the game's own solution, and resigns where it ends."""
+
+    replayable = True
+    assists = ("walkthrough",)
+
+    def __init__(self, **_: Any) -> None:
+        self._commands: Iterator[str] | None = None
+
+    def act(self, obs: str, reward: int, done: bool, infos: dict[str, Any]) -> str:
+        if self._commands is None:
+            if not infos["extra.walkthrough"]:
+                raise Unavailable("This game has no walkthrough. Leave it out of --envs.")
+            self._commands = iter(infos["extra.walkthrough"])
+        command = next(self._commands, None)
+        if command is None:
+            raise Resign
+        return command
+
+
+class HumanAgent(Agent):
+    """Shows the game at the terminal, and reads commands until the input ends."""
+
+    interactive = True
+
+    def reset(self, obs: str, info: dict[str, Any], env_name: str) -> None:
+        print(f"\n=== {env_name} (Ctrl-D ends it) ===")
+
+    def act(self, obs: str, reward: int, done: bool, infos: dict[str, Any]) -> str:
+        print(plain(obs.strip("\n")))
+        if commands := infos.get("admissible_commands"):
+            print(plain(f"\nCommands: {', '.join(commands)}"))
+        try:
+            return input(f"\n[{reward}/{infos['max_score']}] > ")
+        except EOFError:
+            print()
+            raise Resign from None
+
+
+def _add_seed(parser: ArgumentParser) -> None:
+    parser.add_argument("--seed", type=int, default=DEFAULT_SEED, help="its seed (default: %(default)s)")
+
+
+register("random", "plays at random", RandomAgent, _add_seed)
+register("walkthrough", "plays the game's own solution", WalkthroughAgent)
+register("human", "lets you play at the terminal", HumanAgent)

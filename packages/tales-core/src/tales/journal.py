@@ -1,0 +1,128 @@
+"""An agent's model calls go through the journal of the episode that it is playing.
+
+The journal stores a reply before the agent sees it, and answers from the log when the agent is run
+again after an interruption. Outside a run, these functions store nothing.
+"""
+
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Protocol
+
+from pydantic import JsonValue
+
+from tales.store.episodes import EpisodeLog
+from tales.store.records import Call, Message, Note, Record, Reply, Usage
+from tales.store.requests import difference
+
+__all__ = ["Message", "Reply", "Usage", "call", "check", "note"]
+
+
+def call(messages: Sequence[Message], options: Mapping[str, JsonValue], send: Callable[[], Reply]) -> Reply:
+    """The stored reply to this call, or else that of `send`. Keep keys out of `options`."""
+    journal = _current.get()
+    return journal.call(messages, options, send) if journal else send()
+
+
+def note(kind: str, message: str) -> None:
+    """Record, once in an episode, something that a reader of the results should know."""
+    if journal := _current.get():
+        journal.note(kind, message)
+
+
+def check() -> None:
+    """Raise `RunStopped` if the run is stopping. Call it before trying a request again."""
+    if journal := _current.get():
+        journal.sink.check()
+
+
+class Sink(Protocol):
+    """Where an episode's records go."""
+
+    def append(self, *records: Record) -> None:
+        """Return once they are stored."""
+
+    def check(self) -> None:
+        """Raise `RunStopped` if nothing more may be spent."""
+
+
+class CallEncoder:
+    """Turns an episode's calls, in order, into records."""
+
+    def __init__(self, past: EpisodeLog | None = None) -> None:
+        self._messages: Sequence[Message] = []
+        self._options: dict[str, JsonValue] = {}
+        for _, messages, options in past.requests() if past else ():
+            self._messages, self._options = messages, options
+
+    def encode(
+        self,
+        step: int,
+        observation: str,
+        messages: Sequence[Message],
+        options: Mapping[str, JsonValue],
+        reply: Reply,
+        seconds: float = 0,
+    ) -> Call:
+        record = Call(
+            step=step,
+            request=difference(messages, self._messages, observation),
+            options=None if options == self._options else dict(options),
+            reply=reply,
+            seconds=round(seconds, 2),
+        )
+        self._messages, self._options = list(messages), dict(options)
+        return record
+
+
+class Journal:
+    def __init__(self, past: EpisodeLog, sink: Sink) -> None:
+        self.sink = sink
+        self._past = past
+        self._encoder = CallEncoder(past)
+        self._noted = {(note.kind, note.message) for note in past.notes}
+        self._stored: dict[int, deque[Reply]] = defaultdict(deque)
+        for stored in past.calls:
+            self._stored[stored.step].append(stored.reply)
+        self._step, self._observation = 0, ""
+        self.calls_this_step = 0
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        token = _current.set(self)
+        try:
+            yield
+        finally:
+            _current.reset(token)
+
+    def begin(self, step: int, observation: str) -> None:
+        self._step, self._observation, self.calls_this_step = step, observation, 0
+
+    def call(
+        self, messages: Sequence[Message], options: Mapping[str, JsonValue], send: Callable[[], Reply]
+    ) -> Reply:
+        self.calls_this_step += 1
+        if stored := self._stored.get(self._step):
+            return stored.popleft()
+        if self._step <= len(self._past.steps):  # an imported log may lack the call, but has its outcome
+            return Reply(text=self._past.steps[self._step - 1].command)
+        self.sink.check()
+        began = time.monotonic()
+        reply = send()
+        self.sink.append(self.encode(messages, options, reply, time.monotonic() - began))
+        return reply
+
+    def encode(
+        self, messages: Sequence[Message], options: Mapping[str, JsonValue], reply: Reply, seconds: float
+    ) -> Call:
+        return self._encoder.encode(self._step, self._observation, messages, options, reply, seconds)
+
+    def note(self, kind: str, message: str) -> None:
+        if (kind, message) not in self._noted:
+            self._noted.add((kind, message))
+            self.sink.append(Note(step=self._step, kind=kind, message=message))
+
+
+_current: ContextVar[Journal | None] = ContextVar("journal", default=None)

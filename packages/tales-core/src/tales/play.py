@@ -1,0 +1,121 @@
+"""An agent plays an episode, from the start or from where its log ends."""
+
+import time
+from typing import Any
+
+from tales.agent import PastStep, Resign
+from tales.driver import call_act, call_hook, is_replayable, reported_call
+from tales.episode import Episode
+from tales.errors import TalesError
+from tales.journal import Journal, Sink
+from tales.replay import compare, other_setup
+from tales.store import Choice, EpisodeLog, Opening, Record, Step
+from tales.store.records import storable
+
+
+class Diverged(TalesError):
+    """The game no longer answers as it did when the log was written."""
+
+
+def play(agent: Any, episode: Episode, past: EpisodeLog, sink: Sink) -> None:
+    """Bring the game and the agent to the end of `past`, then play on, storing all in `sink`."""
+    began = time.monotonic()
+    player = _Player(agent, episode, past, Journal(past, sink))
+    player.catch_up()
+    try:
+        while not episode.over:
+            sink.check()
+            player.take_step()
+    except Resign:
+        pass
+    sink.append(episode.finish(time.monotonic() - began))
+
+
+class _Player:
+    def __init__(self, agent: Any, episode: Episode, past: EpisodeLog, journal: Journal) -> None:
+        self.agent, self.episode, self.past, self.journal = agent, episode, past, journal
+        self.replayable = is_replayable(agent)
+
+    def catch_up(self) -> None:
+        if self.past.opening is None:
+            self.journal.sink.append(self.episode.opening)
+        else:
+            self._require_same(self.past.opening, self.episode.opening)
+        self._reset_agent()
+        for stored in self.past.steps:
+            if self.replayable and self._act()[0] != stored.command:
+                self.journal.note(
+                    "memory-differs", "On replay the agent chose other commands than its log's."
+                )
+            self._require_same(stored, self.episode.replay(stored))
+            if self.replayable and stored.restart is not None:
+                self._reset_agent()
+        if not self.replayable:
+            self._play_stored_choice()
+            self._restore_memory()
+
+    def take_step(self) -> None:
+        began = time.monotonic()
+        command, stats = self._act()
+        records: list[Record] = []
+        if not self.journal.calls_this_step and (reported := reported_call(stats)):
+            records.append(self.journal.encode(reported[0], {}, reported[1], time.monotonic() - began))
+        if not self.replayable:
+            records.append(Choice(step=len(self.episode.steps) + 1, command=command))
+        if records:
+            self.journal.sink.append(*records)
+        if self._play(command).restart is not None:
+            self._reset_agent()
+
+    def _act(self) -> tuple[str, Any]:
+        episode = self.episode
+        info, ended = episode.info, bool(episode.steps) and episode.steps[-1].restart is not None
+        self.journal.begin(len(episode.steps) + 1, episode.observation)
+        with self.journal.active():
+            command, stats = call_act(self.agent, episode.observation, info["score"], ended, info)
+        return storable(command), stats
+
+    def _play(self, command: str) -> Step:
+        step = self.episode.step(command)
+        self.journal.sink.append(step)
+        if self.episode.incident:
+            self.journal.note("incident", f"Step {step.step} was not played. {self.episode.incident}")
+        return step
+
+    def _reset_agent(self) -> None:
+        # A model call made here belongs to the coming step, whether it is live or replayed.
+        self.journal.begin(len(self.episode.steps) + 1, self.episode.observation)
+        with self.journal.active():
+            call_hook(self.agent, "reset", self.episode.observation, self.episode.info, self.episode.game)
+
+    def _play_stored_choice(self) -> None:
+        pending = len(self.past.steps) + 1
+        choices = (record for record in self.past.records if isinstance(record, Choice))
+        if choice := next((choice for choice in choices if choice.step == pending), None):
+            self._play(choice.command)
+
+    def _restore_memory(self) -> None:
+        steps = self.episode.steps
+        if not steps or self.episode.over:
+            return
+        self.journal.begin(len(steps) + 1, self.episode.observation)
+        if not hasattr(self.agent, "restore"):
+            self.journal.note(
+                "memory-lost",
+                "The episode was resumed, and the agent lost its memory. Give it a restore(steps) method.",
+            )
+            return
+        seen = [self.episode.opening.text, *(step.next_observation for step in steps)]
+        memory = [
+            PastStep(observation, step.command, step.text, step.score, step.won or step.lost)
+            for observation, step in zip(seen, steps, strict=False)
+        ]
+        call_hook(self.agent, "restore", memory)
+
+    def _require_same(self, stored: Opening | Step, replayed: Opening | Step) -> None:
+        if difference := compare(stored, replayed):
+            cause = other_setup(self.past.opening or self.episode.opening, self.episode.opening)
+            raise Diverged(
+                f"It can't be resumed, as {cause or 'the log was edited'}: {difference}. "
+                "Put back what changed and use -f, or start again with -ff."
+            )

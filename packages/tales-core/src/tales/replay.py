@@ -1,0 +1,63 @@
+"""Play a log's commands again, and say where the game answers differently."""
+
+from dataclasses import dataclass
+from typing import cast, get_args
+
+from tales.engines import EnginePool
+from tales.episode import Episode
+from tales.info import Assist
+from tales.store import EpisodeLog, Opening, RunSettings, Step
+from tales.text import shared_prefix
+
+_SHOWN = 60
+
+
+@dataclass(frozen=True)
+class Difference:
+    step: int
+    """0 is the opening."""
+    field: str
+    stored: object
+    replayed: object
+
+    def __str__(self) -> str:
+        stored, replayed = self.stored, self.replayed
+        if isinstance(stored, str) and isinstance(replayed, str):
+            start = max(shared_prefix(stored, replayed) - _SHOWN // 3, 0)
+            stored, replayed = stored[start : start + _SHOWN], replayed[start : start + _SHOWN]
+        place = f"step {self.step}" if self.step else "the opening"
+        return f"at {place}, the log has the {self.field} {stored!r}, and the game gives {replayed!r}"
+
+
+def reopen(
+    log: EpisodeLog, settings: RunSettings, engines: EnginePool | None, source: str | None = None
+) -> Episode:
+    """A new episode of the game that a log is of, from the same source."""
+    return Episode(
+        log.header.game,
+        seed=log.header.game_seed,
+        nb_steps=settings.nb_steps,
+        protocol=settings.protocol,
+        assists=[cast(Assist, assist) for assist in settings.assists if assist in get_args(Assist)],
+        split=settings.split,
+        source=(log.opening and log.opening.source) or source,
+        engines=engines,
+    )
+
+
+def compare(stored: Opening | Step, replayed: Opening | Step) -> Difference | None:
+    step = stored.step if isinstance(stored, Step) else 0
+    for field in ("skipped", "text", "score", "max_score", "moves", "won", "lost", "restart"):
+        ours, theirs = getattr(stored, field, None), getattr(replayed, field, None)
+        if ours != theirs:
+            return Difference(step, field, ours, theirs)
+    return None
+
+
+def other_setup(stored: Opening, replayed: Opening) -> str | None:
+    """How the game here is not the one that was played, if that is known."""
+    for field, name in (("data_sha256", "other game data"), ("engine", "another engine version")):
+        then, now = getattr(stored, field), getattr(replayed, field)
+        if then and then != now:
+            return f"it was played with {name} ({then:.24}; here {now or 'none':.24})"
+    return None

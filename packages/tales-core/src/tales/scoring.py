@@ -1,0 +1,26 @@
+"""The benchmark's score."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from statistics import fmean
+
+__all__ = ["by_game", "normalized", "overall"]
+
+
+def normalized(highscore: int, max_score: int) -> float:
+    """An episode's score, from 0 to 1."""
+    return min(max(highscore / max_score, 0.0), 1.0) if max_score > 0 else 0.0
+
+
+def by_game(scores: Iterable[tuple[str, float]]) -> dict[str, float]:
+    """Each game's mean, from the (game, score) of every finished episode."""
+    episodes: dict[str, list[float]] = defaultdict(list)
+    for game, score in scores:
+        episodes[game].append(score)
+    return {game: fmean(values) for game, values in episodes.items()}
+
+
+def overall(scores: Iterable[tuple[str, float]]) -> float | None:
+    """The mean over games, however many episodes each has. `None` with no game."""
+    games = by_game(scores)
+    return fmean(games.values()) if games else None

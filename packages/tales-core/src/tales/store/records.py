@@ -1,0 +1,196 @@
+"""The lines of an episode's file."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Literal, NamedTuple, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue
+
+from tales.adapter import Turn
+from tales.scoring import normalized
+
+FORMAT = 1
+RESTARTING = "\n\n-= Restarting =-\n"
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def storable(text: str) -> str:
+    """Replace lone surrogates, which UTF-8 can't hold."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+Text = Annotated[str, BeforeValidator(lambda value: storable(value) if isinstance(value, str) else value)]
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Message(NamedTuple):
+    role: str
+    """`system`, `user` or `assistant`."""
+    content: str
+
+
+class Usage(Model):
+    """Tokens as the provider counted them. `prompt` includes `cached`; `reply` leaves out `thinking`."""
+
+    prompt: int = 0
+    cached: int = 0
+    reply: int = 0
+    thinking: int = 0
+    cost: float | None = None
+    """In US dollars, if the price is known."""
+
+    @property
+    def total(self) -> int:
+        return self.prompt + self.reply + self.thinking
+
+    @classmethod
+    def sum(cls, usages: Iterable[Self]) -> Self:
+        """The total. Its cost is unknown if that of any tokens is."""
+        parts = list(usages)
+        costs = [part.cost for part in parts if part.cost is not None]
+        known = costs and all(part.cost is not None for part in parts if part.total)
+        return cls(
+            prompt=sum(part.prompt for part in parts),
+            cached=sum(part.cached for part in parts),
+            reply=sum(part.reply for part in parts),
+            thinking=sum(part.thinking for part in parts),
+            cost=sum(costs) if known else None,
+        )
+
+
+class Reply(Model):
+    """What came of one model call."""
+
+    text: Text = ""
+    thinking: Text | None = None
+    usage: Usage = Usage()
+    finish: Literal["stop", "length", "refusal", "overflow"] = "stop"
+    """`overflow`: the request did not fit the model's context, and was not answered."""
+
+
+class NewMessage(Model):
+    """A message that the last request did not have."""
+
+    role: str
+    keep: int = 0
+    """It starts with this many characters of the last request's message at the same place."""
+    parts: list[Text]
+    """The rest of it, once these are joined with the step's observation between them."""
+
+
+class Header(Model):
+    type: Literal["episode"] = "episode"
+    format: int = FORMAT
+    run: str
+    game: str
+    framework: str
+    repeat: int = 0
+    variant: int = 0
+    """Which of the run's `--instances` this is."""
+    game_seed: int | None = None
+    agent_seed: int | None = None
+    parent: str | None = None
+    """The run that its first steps come from."""
+
+    @property
+    def key(self) -> str:
+        """Names the episode within its run."""
+        return f"{self.game}{f'.i{self.variant}' if self.variant else ''}.r{self.repeat}"
+
+
+class Opening(Model):
+    type: Literal["opening"] = "opening"
+    text: Text
+    score: int
+    max_score: int
+    moves: int
+    instance: str | None = None
+    source: str | None = None
+    data_sha256: str | None = None
+    engine: str | None = None
+
+
+class Call(Model):
+    type: Literal["call"] = "call"
+    step: int
+    request: list[tuple[int, int] | NewMessage]
+    """The messages, as slices of the last request's and new ones. `EpisodeLog.requests` spells them out."""
+    options: dict[str, JsonValue] | None = None
+    """`None` when they are those of the last call."""
+    reply: Reply
+    seconds: float = 0
+
+
+class Choice(Model):
+    """The command of an agent that can't be run again, stored before it is played."""
+
+    type: Literal["choice"] = "choice"
+    step: int
+    command: Text
+
+
+class Step(Model):
+    type: Literal["step"] = "step"
+    step: int
+    """Counted from 1."""
+    command: Text
+    text: Text
+    score: int
+    moves: int
+    won: bool = False
+    lost: bool = False
+    skipped: Literal["multiline", "incident"] | None = None
+    """Why the command was not played."""
+    restart: Text | None = None
+    """The opening text, if the game ended and began again."""
+
+    @property
+    def next_observation(self) -> str:
+        return self.text if self.restart is None else self.text + RESTARTING + self.restart
+
+
+class Note(Model):
+    """Something that a reader of the results should know."""
+
+    type: Literal["note"] = "note"
+    step: int
+    kind: str
+    message: Text
+
+
+class Summary(Model):
+    steps: int
+    highscore: int
+    max_score: int
+    norm_score: float
+
+    @classmethod
+    def of(cls, opening: Opening | Turn | None, steps: Sequence[Step]) -> Self:
+        highscore = max([0, *(step.score for step in steps)])
+        max_score = opening.max_score if opening else 0
+        return cls(
+            steps=len(steps),
+            highscore=highscore,
+            max_score=max_score,
+            norm_score=normalized(highscore, max_score),
+        )
+
+
+class End(Model):
+    """Ends the episode, unless more lines follow: a failed episode can be tried again."""
+
+    type: Literal["end"] = "end"
+    status: Literal["finished", "failed"]
+    summary: Summary | None = None
+    resigned: bool = False
+    """The player stopped with steps left."""
+    error: Text | None = None
+    traceback: Text | None = None
+    seconds: float = 0
+
+
+Record = Annotated[Header | Opening | Call | Choice | Step | Note | End, Field(discriminator="type")]
