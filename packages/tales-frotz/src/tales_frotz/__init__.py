@@ -1,5 +1,6 @@
 """Plays Z-machine story files safely on Jericho's build of Frotz."""
 
 from tales_frotz.game import FrotzGame
+from tales_frotz.machine import Image, Machine, Outcome
 
-__all__ = ["FrotzGame"]
+__all__ = ["FrotzGame", "Image", "Machine", "Outcome"]

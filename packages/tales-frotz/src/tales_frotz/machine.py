@@ -1,0 +1,198 @@
+"""One Z-machine, which no input can crash or hang, and whose whole state can be put back."""
+
+import mmap
+import os
+import weakref
+from ctypes import CDLL, Array, addressof, c_char, create_string_buffer, memmove, string_at
+from dataclasses import dataclass
+from enum import IntEnum
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from tales.errors import EngineError, Unavailable
+from tales_frotz.library import Shared, frotz_build, guard, load_frotz, unload
+
+_LINE_BYTES = 198
+_INSTRUCTION_LIMIT = 30_000_000
+_READ_KEY = 246
+# A game can write its first 64 KiB and read its first 512; a stray access reaches a little further.
+_WRITABLE = (64 + 1) * 1024
+_MEMORY = (512 + 128) * 1024
+_END_OF_TEXT = b"\xff" * 4096
+_SAVE_SLOT = 128 * 1024
+
+
+class Outcome(IntEnum):
+    """After anything but `OK` the machine is broken until it loads an image."""
+
+    OK = 0
+    HALTED = 1
+    """The game broke a rule of the Z-machine."""
+    CRASHED = 2
+    """The interpreter would have crashed or hung."""
+
+
+class Image(NamedTuple):
+    """The whole state of a machine, for that machine alone and until its next `boot`."""
+
+    variables: bytes
+    memory: bytes
+    saved_game: bytes | None
+
+
+@dataclass(frozen=True)
+class PortableImage:
+    """A state for any machine of the same build, booted with the same story and seed."""
+
+    build: int
+    words: dict[int, tuple[int, int]]
+    """The variables that differ from the opening's: by index, a base and an offset from it."""
+    memory: bytes
+    saved_game: bytes | None
+
+
+class Machine:
+    """Runs a story file. `lib` is its copy of libfrotz, and `memory` the game's memory."""
+
+    def __init__(self, story: Path) -> None:
+        self.story = story.read_bytes()
+        _check_header(story, self.story)
+        self._path = os.fsencode(story.absolute())
+        self._seed: int | None = None
+        self._saved_game: bytes | None = None
+
+        # Private, or a forked process would play in its parent's memory.
+        self.memory = mmap.mmap(-1, _MEMORY + _SAVE_SLOT, flags=mmap.MAP_PRIVATE)
+        self.memory[_MEMORY - len(_END_OF_TEXT) : _MEMORY] = _END_OF_TEXT
+        self._address = addressof(c_char.from_buffer(self.memory))
+
+        self._lib = load_frotz()
+        self._record = create_string_buffer(guard().guard_size())
+        if symbol := guard().guard_bind(self._record, self._lib._handle):
+            raise Unavailable(f"This libfrotz has no {symbol.decode()}. Install jericho 3.3.1.")
+        self._shared = Shared.from_buffer(self._record)
+        self._shared.save_slot = self._address + _MEMORY
+        self._variables, self._size = self._shared.variables, self._shared.variables_size
+        self._unused = string_at(self._variables, self._size)
+        self._set_up = create_string_buffer(self._unused, self._size)
+        self._release = weakref.finalize(self, _release, self._lib, self._variables, self._set_up)
+        self._release.atexit = False  # another thread may still be playing
+
+    @property
+    def lib(self) -> CDLL:
+        self._check_open()
+        return self._lib
+
+    def boot(self, seed: int) -> None:
+        """Go to the story's first prompt."""
+        # Only 31 bits reach the game's random numbers, and all 32 set would mean the clock.
+        seed &= 0x7FFFFFFF
+        if seed != self._seed:
+            _shut_down(self.lib, self._variables, self._set_up)
+            memmove(self._variables, self._unused, self._size)
+            self.lib.setup(self._path, seed, self.story, len(self.story))
+            memmove(self._set_up, self._variables, self._size)
+            self.memory[:_WRITABLE] = bytes(_WRITABLE)
+            guard().guard_adopt(self._record, self._address)
+            self._seed, self._opening = seed, self.image()._replace(saved_game=None)
+        self.load(self._opening)
+
+    def run(self, line: str, limit: int = _INSTRUCTION_LIMIT) -> Outcome:
+        """Type a line, with no backslash or control character, and run to the next prompt."""
+        typed = line.encode()
+        if len(typed) > _LINE_BYTES:
+            typed = typed[:_LINE_BYTES].decode(errors="ignore").encode()
+        self._check_open()
+        outcome = Outcome(guard().guard_run(self._record, typed + b"\n", limit))
+        if self._shared.wrote_save:
+            self._saved_game = self.memory[_MEMORY:].rstrip(b"\0")
+        return outcome
+
+    @property
+    def instructions(self) -> int:
+        """How many the last `run` took."""
+        return int(self._shared.instructions)
+
+    @property
+    def text(self) -> str:
+        return bytes(self.lib.get_narrative_text()).decode("cp1252", errors="replace")
+
+    @property
+    def waits_for_key(self) -> bool:
+        return bool(self.lib.get_opcode() == _READ_KEY)
+
+    @property
+    def ended(self) -> bool:
+        return bool(self.lib.victory() or self.lib.game_over())
+
+    def image(self) -> Image:
+        self._check_open()
+        return Image(string_at(self._variables, self._size), self.memory[:_WRITABLE], self._saved_game)
+
+    def load(self, image: Image) -> None:
+        self._check_open()
+        memmove(self._variables, image.variables, self._size)
+        self.memory[:_WRITABLE] = image.memory
+        self._shared.has_save = image.saved_game is not None
+        if image.saved_game is not None and image.saved_game is not self._saved_game:
+            self.memory[_MEMORY:] = image.saved_game.ljust(_SAVE_SLOT, b"\0")
+        self._saved_game = image.saved_game
+
+    def export(self) -> PortableImage:
+        image = self.image()
+        now, before = _words(image.variables), _words(self._opening.variables)
+        words = {int(index): self._relative(int(now[index])) for index in np.flatnonzero(now != before)}
+        return PortableImage(frotz_build(), words, image.memory, image.saved_game)
+
+    def load_exported(self, portable: PortableImage) -> bool:
+        """Load the state, unless another build of libfrotz exported it."""
+        if portable.build != frotz_build():
+            return False
+        variables = bytearray(self._opening.variables)
+        words, bases = _words(variables), (0, self._variables, self._address)
+        for index, (base, offset) in portable.words.items():
+            words[index] = bases[base] + offset
+        self.load(Image(bytes(variables), portable.memory, portable.saved_game))
+        return True
+
+    def close(self) -> None:
+        self._release()
+
+    def _check_open(self) -> None:
+        if not self._release.alive:
+            raise EngineError("The game has been closed.")
+
+    def _relative(self, word: int) -> tuple[int, int]:
+        """Frotz's registers are pointers, into its own variables or the game's memory."""
+        if 0 <= word - self._variables <= self._size:
+            return 1, word - self._variables
+        if 0 <= word - self._address <= _MEMORY:
+            return 2, word - self._address
+        return 0, word
+
+
+def _words(variables: bytes | bytearray) -> "np.ndarray[tuple[int], np.dtype[np.uintp]]":
+    return np.frombuffer(variables, np.uintp, len(variables) // np.dtype(np.uintp).itemsize)
+
+
+def _check_header(path: Path, story: bytes) -> None:
+    """Frotz ends the process when it can't load a story."""
+    unit = {3: 2, 4: 4, 5: 4, 8: 8}.get(story[0]) if len(story) >= 64 else None
+    size = unit and int.from_bytes(story[0x1A:0x1C]) * unit
+    if not size or size > len(story) or not path.suffix:
+        raise Unavailable(
+            f"{path} is damaged, or is not a Z-machine story file. Delete it, and fetch it again."
+        )
+
+
+def _shut_down(lib: CDLL, variables: int, set_up: Array[c_char]) -> None:
+    """Free what Frotz allocated, through the pointers that it had before the game could touch them."""
+    memmove(variables, set_up, len(set_up))
+    lib.shutdown()
+
+
+def _release(lib: CDLL, variables: int, set_up: Array[c_char]) -> None:
+    _shut_down(lib, variables, set_up)
+    unload(lib)
