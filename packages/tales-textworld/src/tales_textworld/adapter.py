@@ -1,0 +1,62 @@
+"""The catalogue of cooking games, and the choice between the published ones and generated ones."""
+
+from pathlib import Path
+
+from tales.adapter import Adapter, Game, GameSpec, Instance, Instances, Protocol, Split
+from tales.data import Archive
+from tales.errors import Unavailable
+from tales_textworld import generated
+from tales_textworld.levels import LEVELS, SEEDS
+
+__all__ = ["TextWorldAdapter"]
+
+ARCHIVE = Archive(
+    url="https://github.com/xingdi-eric-yuan/GATA-public/releases/download/data/rl.0.2.zip",
+    path="textworld/tw-cooking",
+    parts=("test",),
+    holds="difficulty_level_*/*.z8",
+)
+
+_GAMES = {f"TWCookingLevel{level}": level for level in LEVELS}
+
+
+class TextWorldAdapter(Adapter):
+    games = tuple(GameSpec(name, splits=("test", "valid", "train")) for name in _GAMES)
+    engine = "textworld"
+    datasets = (ARCHIVE,)
+    load_seconds = 0.05
+
+    def locate(self, game: str, split: Split, source: str | None) -> Instances:
+        if split == "test" and source in (None, "published"):
+            try:
+                return Instances(len(_published(_GAMES[game])), "published")
+            except Unavailable:
+                if source:
+                    raise
+        if source not in (None, "generated"):
+            raise Unavailable(f"The {split} split of {game} has no {source!r} games. Start a new run.")
+        return Instances(len(SEEDS[split]), "generated")
+
+    def prepare(self, instance: Instance) -> None:
+        if instance.source == "generated":
+            _story(instance)
+
+    def open(self, instance: Instance, protocol: Protocol) -> Game:
+        from tales_textworld.game import CookingGame
+
+        return CookingGame(_story(instance), protocol)
+
+
+def _story(instance: Instance) -> Path:
+    level = _GAMES[instance.game]
+    if instance.source == "generated":
+        return generated.story(level, instance.split, SEEDS[instance.split][instance.index])
+    return _published(level)[instance.index]
+
+
+def _published(level: int) -> list[Path]:
+    folder = ARCHIVE.fetch()
+    stories = sorted(folder.glob(f"difficulty_level_{level}/*.z8"))
+    if not stories:
+        raise Unavailable(f"{folder} has no games of level {level}. Delete it, and it is downloaded again.")
+    return stories

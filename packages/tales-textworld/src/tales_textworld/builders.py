@@ -1,0 +1,112 @@
+"""The processes that run `build_script.py`: at most one a core, however many programs want games.
+
+Most of a builder's time goes on starting up, so it is passed on while other threads wait for one.
+It ends as soon as none does.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from tales.errors import Unavailable
+
+_lock = threading.Lock()
+_waiting: set[int] = set()
+_idle: list["_Builder"] = []
+
+
+def build(settings: dict[str, object], seed: int, story: Path, *, slots: Path) -> None:
+    """Write `story` and its `.json`. The lock files that count the builders are in the folder `slots`."""
+    builder = _acquire(slots)
+    try:
+        builder.run({"settings": settings, "seed": seed, "story": str(story)})
+    except BaseException:
+        builder.close()
+        raise
+    with _lock:
+        _idle.append(builder)
+        _close_unwanted()
+
+
+def cores() -> int:
+    with suppress(AttributeError):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _acquire(slots: Path) -> "_Builder":
+    try:
+        while True:
+            with _lock:
+                _waiting.add(threading.get_ident())
+                if _idle:
+                    return _idle.pop()
+            for number in range(cores()):
+                with suppress(Timeout):
+                    return _Builder(slots / f".builder-{number}.lock")
+            time.sleep(0.05)
+    finally:
+        with _lock:
+            _waiting.discard(threading.get_ident())
+            _close_unwanted()
+
+
+def _close_unwanted() -> None:
+    while len(_idle) > len(_waiting):
+        _idle.pop().close()
+
+
+class _Builder:
+    def __init__(self, slot: Path) -> None:
+        self._slot = FileLock(slot, thread_local=False)
+        self._slot.acquire(blocking=False)
+        script = Path(__file__).with_name("build_script.py")
+        # TextWorld's own variables, and a `textworld_data` in the working directory, would change the game.
+        environment = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("TEXTWORLD_", "TW_")) and name != "INFORM_HOME"
+        }
+        environment.update(
+            PYTHONHASHSEED="0",
+            PYTHONPATH=os.pathsep.join(os.path.abspath(path) for path in sys.path),
+            PYTHONUTF8="1",
+            OPENBLAS_NUM_THREADS="1",
+        )
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-W", "ignore", script],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            cwd=script.parent,
+            env=environment,
+            text=True,
+            errors="replace",
+        )
+
+    def run(self, job: object) -> None:
+        assert self._process.stdin and self._process.stdout
+        with suppress(BrokenPipeError):
+            print(json.dumps(job), file=self._process.stdin, flush=True)
+        last_words = "it was killed"
+        for line in self._process.stdout:
+            if line == "built\n":
+                return
+            last_words = line.strip() or last_words
+        raise Unavailable(
+            f"TextWorld could not generate a cooking game ({last_words}). "
+            "Try again, or get the published games with `tales data`."
+        )
+
+    def close(self) -> None:
+        self._process.kill()
+        with suppress(BrokenPipeError), self._process:
+            pass  # closes the pipes, and waits
+        self._slot.release()

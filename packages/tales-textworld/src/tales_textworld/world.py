@@ -1,0 +1,76 @@
+"""One state of a game's world, in the logic that TextWorld stores beside the story file."""
+
+import threading
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import textworld
+
+from tales.adapter import Inspection
+
+_lock = threading.Lock()  # TextWorld has one parser
+
+
+class World:
+    """It never changes: an event leads to another."""
+
+    def __init__(self, game: Any, state: Any) -> None:
+        self._game, self._state = game, state
+
+    @staticmethod
+    def load(path: Path) -> "World":
+        with _lock:
+            game = textworld.Game.load(str(path))
+        return World(game, game.world.state)
+
+    def commands(self) -> list[str]:
+        return sorted({command for command, _, _ in self._actions})
+
+    def after(self, event: str) -> "World":
+        """The world after an action that Inform reports, such as `opening the fridge`."""
+        actions = [action for _, events, action in self._actions if event.lower() in events]
+        action = max(actions, key=lambda action: len(action.preconditions), default=None)
+        if action is None or not (action.added or action.removed):
+            return self
+        state = self._state.copy()
+        state.apply(action)
+        return World(self._game, state)
+
+    def inspect(self) -> Inspection:
+        facts = [(fact.name, *fact.names) for fact in self._state.facts]
+        holder = {fact[1]: fact[2] for fact in facts if fact[0] in ("at", "in", "on")}
+        room = holder.pop("P")
+        shut = {fact[1] for fact in facts if fact[0] in ("closed", "locked")}
+        here = {thing for thing in holder if holder[thing] == room}
+        here |= {thing for thing in holder if holder[thing] in here - shut}
+        here |= {fact[2] for fact in facts if fact[:2] == ("link", room)}
+        return Inspection(
+            room=self._game.infos[room].name,
+            room_id=room,
+            inventory=self._names(thing for thing in holder if holder[thing] == "I"),
+            objects_here=self._names(here),
+            objects=self._names(
+                key for key, info in self._game.infos.items() if info.type not in ("r", "P", "I")
+            ),
+        )
+
+    @cached_property
+    def _actions(self) -> list[tuple[str, set[str], Any]]:
+        """Each action that applies, with its command and the ways in which Inform reports it."""
+        kb, found = self._game.kb, []
+        for rule in kb.rules.values():
+            for mapping in self._state.all_assignments(rule, kb.types.constants_mapping):
+                names = {place.name: self._game.infos[thing.name].name for place, thing in mapping.items()}
+                events = [kb.inform7_events[rule.name]]
+                if rule.name.startswith("take/"):  # as in "(first taking the carrot)"
+                    events.append(kb.inform7_events["take"])
+                command = kb.inform7_commands[rule.name].format(**names)
+                found.append(
+                    (command, {event.format(**names).lower() for event in events}, rule.instantiate(mapping))
+                )
+        return found
+
+    def _names(self, things: Iterable[str]) -> tuple[str, ...]:
+        return tuple(sorted(name for thing in things if (name := self._game.infos[thing].name)))
