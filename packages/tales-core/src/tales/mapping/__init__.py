@@ -1,0 +1,7 @@
+"""A map of a game, drawn from what happens in play. It sends no command of its own."""
+
+from tales.mapping.game_map import Exit, GameMap, Room
+from tales.mapping.moves import COMPASS, movement, opposite
+from tales.mapping.reading import is_dark
+
+__all__ = ["COMPASS", "Exit", "GameMap", "Room", "is_dark", "movement", "opposite"]

@@ -1,0 +1,186 @@
+"""Rooms, and the exits between them."""
+
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+
+from tales.adapter import Inspection
+from tales.mapping.moves import movement, opposite
+from tales.mapping.reading import Sighting, is_dark, read_exits, read_room
+
+
+@dataclass
+class Exit:
+    """A way out. It is only a guess until it has been walked."""
+
+    command: str
+    to: str | None = None
+    """The id of the room that it led to."""
+    blocked: bool = False
+    """The last try went nowhere."""
+
+    @property
+    def untried(self) -> bool:
+        return self.to is None and not self.blocked
+
+
+@dataclass(eq=False)
+class Room:
+    id: str
+    name: str | None
+    """`None` until the game has named it."""
+    exits: dict[str, Exit] = field(default_factory=dict)
+    """By the name that `movement` gives each."""
+    dark: bool = False
+    visits: int = 0
+
+
+class GameMap:
+    """Call `start` with the opening text, and again after each restart, and `record` for other answers.
+
+    A room's identity is the engine's where an `Inspection` has one. Otherwise it is read from the
+    text, and rooms with one title are told apart by their descriptions and by the way there.
+    """
+
+    def __init__(self) -> None:
+        self.rooms: dict[str, Room] = {}
+        """By id, in the order of discovery."""
+        self.here: Room | None = None
+        """`None` only before `start`."""
+        self._leads: dict[str, set[str]] = {}
+
+    def start(self, text: str, inspection: Inspection | None = None) -> Room:
+        """The game is at its beginning. The map keeps what earlier lives found."""
+        self.here = None
+        seen = read_room(text, arriving=True)
+        first = next(iter(self.rooms.values()), None)
+        room = self._inspected(inspection) or first or self._add(seen.name if seen else None)
+        return self._enter(room, seen, text)
+
+    def record(self, command: str, text: str, inspection: Inspection | None = None) -> Room:
+        """Take in the answer to a command that did not end the game. Returns the room now."""
+        if (origin := self.here) is None:
+            return self.start(text, inspection)
+        way = movement(command)
+        looking = command.strip().lower() in ("l", "look", "look around")
+        seen = read_room(text, arriving=way is not None or (looking and origin.name is None))
+        if seen and not (way or looking or seen.unique) and _only_shows_text(command):
+            seen = None
+        room = self._inspected(inspection) or self._identify(origin, way, seen, is_dark(text))
+        if way:
+            leaving = origin.exits.setdefault(way, Exit(command.strip()))
+            leaving.blocked = room is origin
+            if room is not origin:
+                leaving.command, leaving.to = command.strip(), room.id
+        return self._enter(room, seen, text)
+
+    def suggest(self, commands: Iterable[str]) -> None:
+        """Add the movements among these commands as untried exits of the present room."""
+        for command in commands:
+            if self.here and (way := movement(command)):
+                self.here.exits.setdefault(way, Exit(command))
+
+    def routes(self, avoid: Collection[tuple[str, str]] = ()) -> Iterator[tuple[Room, list[str]]]:
+        """Each room that confirmed exits reach, nearest first, with the commands that lead there.
+
+        `avoid` holds exits not to take, as (room id, way).
+        """
+        queue: deque[tuple[Room, list[str]]] = deque([(self.here, [])] if self.here else [])
+        reached = {room.id for room, _ in queue}
+        while queue:
+            room, route = queue.popleft()
+            yield room, route
+            for way, out in room.exits.items():
+                if out.to and out.to not in reached and not out.blocked and (room.id, way) not in avoid:
+                    reached.add(out.to)
+                    queue.append((self.rooms[out.to], [*route, out.command]))
+
+    def route_to_untried(self, avoid: Collection[tuple[str, str]] = ()) -> list[str] | None:
+        """The commands that reach the nearest untried exit, and take it."""
+        for room, route in self.routes(avoid):
+            for way, out in room.exits.items():
+                if out.untried and (room.id, way) not in avoid:
+                    return [*route, out.command]
+        return None
+
+    def label(self, room: Room) -> str:
+        """Its name, with a number if an earlier room has the same."""
+        number = [other for other in self.rooms.values() if other.name == room.name].index(room) + 1
+        return (room.name or "Unnamed place") + (f" #{number}" if number > 1 else "")
+
+    def render(self) -> str:
+        """Each room, with its confirmed, untried and blocked exits."""
+        lines = []
+        for room in self.rooms.values():
+            lines.append(self.label(room) + " (dark)" * room.dark + " (you are here)" * (room is self.here))
+            lines += [
+                f"  {out.command} -> {self.label(self.rooms[out.to])}" + " (blocked last time)" * out.blocked
+                for out in room.exits.values()
+                if out.to
+            ]
+            unknown = [out for out in room.exits.values() if not out.to]
+            for heading, blocked in (("untried", False), ("blocked", True)):
+                if commands := [out.command for out in unknown if out.blocked == blocked]:
+                    lines.append(f"  {heading}: {', '.join(commands)}")
+        return "\n".join(lines) or "No room has been seen yet."
+
+    def _inspected(self, inspection: Inspection | None) -> Room | None:
+        if inspection is None or not (identity := inspection.room_id or inspection.room):
+            return None
+        room = self.rooms.setdefault(identity, Room(identity, None))
+        room.name = inspection.room or room.name
+        return room
+
+    def _identify(self, origin: Room, way: str | None, seen: Sighting | None, dark: bool) -> Room:
+        """Which room the text shows."""
+        expected = self.rooms.get(origin.exits[way].to or "") if way in origin.exits else None
+        behind = [room for room in self.rooms.values() if way and self._leads_to(room, opposite(way), origin)]
+        if dark and (seen is None or seen.name.lower() == "darkness"):
+            return (expected or next(iter(behind), None) or self._add(None)) if way else origin
+        if seen is None:
+            return origin
+        if not way and origin.name == seen.name:
+            return origin
+        namesakes = [room for room in reversed(self.rooms.values()) if room.name == seen.name]
+        if seen.unique and namesakes:
+            return namesakes[0]
+        tests: list[Callable[[Room], bool]] = [
+            lambda room: room is expected,
+            lambda room: room in behind and (not seen.lead or seen.lead in self._leads[room.id]),
+            lambda room: room is not origin and seen.lead in self._leads[room.id],
+            lambda room: room in behind,
+            lambda room: room is not origin and not seen.lead,
+            lambda room: seen.lead in self._leads[room.id] and opposite(way or "") is None,
+        ]
+        if known := next((room for test in tests for room in namesakes if test(room)), None):
+            return known
+        unnamed = [room for room in ((expected, *behind) if way else (origin,)) if room and room.name is None]
+        return unnamed[0] if unnamed else self._add(seen.name)
+
+    def _leads_to(self, room: Room, way: str | None, target: Room) -> bool:
+        return way in room.exits and room.exits[way].to == target.id
+
+    def _add(self, name: str | None) -> Room:
+        room = Room(f"text-{len(self.rooms) + 1}", name)
+        self.rooms[room.id] = room
+        return room
+
+    def _enter(self, room: Room, seen: Sighting | None, text: str) -> Room:
+        arrived, self.here = room is not self.here, room
+        room.visits += arrived
+        leads = self._leads.setdefault(room.id, set())
+        if seen and seen.name.lower() == "darkness":
+            seen = None
+        if arrived or seen:
+            room.dark = is_dark(seen.body[:80] if seen else text)
+            self.suggest(read_exits(seen.body if seen else text))
+        if seen:
+            room.name = room.name or seen.name
+            leads.update(filter(None, [seen.lead]))
+        return room
+
+
+def _only_shows_text(command: str) -> bool:
+    """A heading in the answer to these is a sign's or a list's, not a room's."""
+    verbs = ("read", "examine", "x", "look", "i", "inventory", "help", "about", "hint", "score", "version")
+    return command.lower().strip().partition(" ")[0] in verbs

@@ -1,0 +1,123 @@
+"""What a game's text says of the room and its exits."""
+
+import re
+from dataclasses import dataclass
+
+_DARK = re.compile(
+    r"pitch[ -](?:black|dark)|too dark to see|can't see a thing|(?:total|complete|utter) darkness"
+    r"|^darkness$|it(?: is|'s) (?:completely|totally) dark",
+    re.IGNORECASE | re.MULTILINE,
+)
+# Engines that write from templates name each place in a set phrase, and each only once.
+_NAMED = re.compile(
+    r"^-= (?!Welcome|Restarting)(.+?) =-"
+    r"|^This (?:room|outside location) is called the (.+?)\."
+    r"|^You (?:move|teleport)(?: through the door)? to the ([\w ]+)\.\s*\Z"
+    r"|^You arrive at (\w+ \d+)\."
+    r"|^You are in the (middle of a room)\. Looking quickly around you, you see an? "
+    r"|^You are in the ([\w ]+)\. (?:In one part of the room|\s*$(?=\n(?:To the|Through an open) ))",
+    re.MULTILINE,
+)
+_BANNER = re.compile(r"^.*(?:serial n(?:umber|o)|standard interpreter).*$", re.IGNORECASE | re.MULTILINE)
+_TITLE = re.compile(
+    r"(?:<+ *)?(?P<name>[A-Z0-9][\w'\u2019&/#. -]*?(?:, [A-Z][\w' -]*?)*)(?: *>+)?"
+    r"(?:,? \(.*\)|, (?:in|on|at|under|behind|sitting|lying|standing) [\w' -]+)?"
+)
+_SENTENCE_START = re.compile(r"(?:You|Your|I|It|There|That|What|Which|Please|Press|Score|By|Copyright)\b")
+_WHERE = re.compile(
+    r"^You(?: are|'re) (?:now |standing )?((?:in|at|on|inside|outside) [^.\n]+)", re.MULTILINE
+)
+_LISTING = re.compile(r"There (?:is|are) |You (?:can )?(?:also )?see |.*\b(?:here|on the (?:ground|floor))\b")
+
+_POINT = re.compile(r"\b((?:north|south)[- ]?(?:east|west)|north|south|east|west)(?:wards?|ern)?\b(?! of\b)")
+_VERTICAL = (
+    r"\b(?:stair\w*|steps|ladder|lead\w*|go|goes|climb\w*|slop\w+|exits?)\b[^.]{0,60}?\b%s(?:wards?)?\b"
+)
+_UP, _DOWN = re.compile(_VERTICAL % "up" + r"|\bupstairs"), re.compile(_VERTICAL % "down" + r"|\bdownstairs")
+_SHIPBOARD = re.compile(r"\bto (port|starboard)\b|\b(aft|fore)\b")
+_MOVE = re.compile(r"\b[Tt]o the (North|South|East|West),? you see ")
+_DOOR = re.compile(r"^\tA door to the (.+?) \(", re.MULTILINE)
+_FURNITURE = re.compile(r"Looking quickly around you, you see (an? .+?)\.")
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A room, as one answer shows it."""
+
+    name: str
+    body: str
+    """The text that describes it."""
+    unique: bool = False
+    """No other room has this name."""
+
+    @property
+    def lead(self) -> str:
+        """The description's first sentence. It is empty when only things are listed, as on a return."""
+        sentence = re.split(r"(?<=[.!?])\s|\n", self.body.strip(), maxsplit=1)[0]
+        return "" if _LISTING.match(sentence) else sentence
+
+
+def is_dark(text: str) -> bool:
+    """Whether the text says that the player can't see."""
+    return _DARK.search(text) is not None
+
+
+def read_room(text: str, *, arriving: bool) -> Sighting | None:
+    """The room that a text shows. Only when `arriving` may a plain sentence name it."""
+    if named := list(_NAMED.finditer(text)):
+        return Sighting(next(filter(None, named[-1].groups())), text[named[-1].start() :], unique=True)
+    if banners := list(_BANNER.finditer(text)):
+        before, after = text[: banners[0].start()], text[banners[-1].end() :]
+        # What stands just above the banner is the title of the game.
+        found = _titled(after) or _titled(before.rpartition("\n\n")[0])
+    else:
+        found = _titled(text)
+    if not found and arriving and (where := _WHERE.search(text)):
+        return Sighting(where[1][0].upper() + where[1][1:], text[where.start() :])
+    return found
+
+
+def read_exits(text: str) -> list[str]:
+    """Commands for the ways out that a description mentions, as its engine spells them."""
+    if ways := _MOVE.findall(text):
+        return [f"move {way.lower()}" for way in ways]
+    if places := _DOOR.findall(text):
+        return [f"go to {place}" for place in places]
+    if furniture := _FURNITURE.search(text):
+        return [f"go to {place}" for place in re.findall(r"\ban? (\w+ \d+)", furniture[1])]
+    text = text.lower()
+    ways = [re.sub("[- ]", "", way) for way in _POINT.findall(text)]
+    ways += [way for way, pattern in (("up", _UP), ("down", _DOWN)) if pattern.search(text)]
+    return list(dict.fromkeys(ways + [side or end for side, end in _SHIPBOARD.findall(text)]))
+
+
+def _titled(text: str) -> Sighting | None:
+    """The last title that heads a paragraph and has text right below it, or else the first title."""
+    lines = text.split("\n")
+    titles = [
+        (index, name)
+        for index, line in enumerate(lines)
+        if (index == 0 or not lines[index - 1].rstrip().endswith(":")) and (name := _title(line))
+    ]
+    if not titles:
+        return None
+    heads = [
+        (index, name)
+        for index, name in titles
+        if (index == 0 or not lines[index - 1].strip()) and "".join(lines[index + 1 : index + 2]).strip()
+    ]
+    index, name = heads[-1] if heads else titles[0]
+    return Sighting(name, "\n".join(lines[index + 1 :]))
+
+
+def _title(line: str) -> str | None:
+    if line.startswith("  ") or len(line) > 70 or not (match := _TITLE.fullmatch(line.strip())):
+        return None
+    name, words = match["name"], match["name"].split()
+    if name.endswith(".") or len(words) > 7 or not re.search("[A-Za-z]{2}", name) or " by " in name:
+        return None
+    capitalised = all(word[0].isupper() for word in words if len(word) > 4)
+    if _SENTENCE_START.match(name) and not (capitalised and name.startswith("Your ")):
+        return None
+    # "A brass lamp" is a line of an inventory.
+    return name if capitalised or (len(words) <= 5 and words[0] not in ("A", "An", "Some")) else None
