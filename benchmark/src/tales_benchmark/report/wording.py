@@ -1,0 +1,119 @@
+"""Figures and caveats in words, the same in every kind of report."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from tales.store import Usage
+from tales_benchmark.report.intervals import Interval
+from tales_benchmark.results import RunResult
+
+NONE = "-"
+
+
+def percent(score: float | None) -> str:
+    return NONE if score is None else f"{100 * score:.1f}"
+
+
+def signed(difference: float) -> str:
+    return f"{100 * difference:+z.1f}"
+
+
+def span(interval: Interval | None) -> str:
+    return NONE if interval is None else f"{percent(interval[0])} to {percent(interval[1])}"
+
+
+def dollars(cost: float | None) -> str:
+    if cost is None:
+        return "unknown"
+    return f"${cost:,.2f}" if cost >= 0.1 or cost == 0 else f"${cost:.6f}".rstrip("0").ljust(5, "0")
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some(names: Iterable[str], most: int = 4) -> str:
+    listed = list(names)
+    return ", ".join(listed[:most]) + (f" and {len(listed) - most} more" if len(listed) > most else "")
+
+
+def labels(results: Sequence[RunResult]) -> list[str]:
+    """A name for each run, with its id where the name alone does not tell it from another."""
+    uses = Counter(result.settings.label for result in results)
+    return [
+        result.settings.label + (f" ({result.id[:6]})" if uses[result.settings.label] > 1 else "")
+        for result in results
+    ]
+
+
+def conditions(result: RunResult) -> list[str]:
+    """What must stand beside the run's score."""
+    settings = result.settings
+    steps = "no step limit" if result.nb_steps is None else count(result.nb_steps, "step")
+    return [
+        steps + (" (rescored)" if result.nb_steps != settings.nb_steps else ""),
+        f"{settings.protocol} protocol",
+        f"assists: {', '.join(settings.assists)}" if settings.assists else "no assists",
+        *([f"{settings.split} split"] if settings.split != "test" else []),
+        *([f"game seed {settings.game_seed}"] if settings.game_seed is not None else []),
+        *(["games vary by repeat"] if settings.vary_games else []),
+        *([count(result.manifest.instances, "instance")] if result.manifest.instances > 1 else []),
+        *(["generated cooking games"] if result.generated else []),
+        *(["imported from tale-suite"] if settings.origin == "tale-suite" else []),
+    ]
+
+
+def spending(usage: Usage) -> str:
+    if not usage.total and not usage.cost:
+        return "No tokens were recorded."
+    return (
+        f"Tokens: {usage.total:,} ({usage.prompt:,} prompt, of which {usage.cached:,} cached; "
+        f"{usage.reply:,} reply; {usage.thinking:,} thinking). Cost: {dollars(usage.cost)}."
+    )
+
+
+@dataclass(frozen=True)
+class Caveat:
+    """Something that a reader of the score should know."""
+
+    heading: str
+    details: Sequence[str] = ()
+
+
+def caveats(result: RunResult) -> list[Caveat]:
+    found = [
+        Caveat(f"{count(len(games), 'game')} could not be had ({some(games)}):", [reason])
+        for reason, games in _grouped((why, game) for game, why in result.unavailable.items()).items()
+    ]
+    if result.failed:
+        errors = _grouped((episode.error or "No error was stored.", episode.key) for episode in result.failed)
+        heading = (
+            f"{count(len(result.failed), 'episode')} failed, not in the score. Run again with -f to retry:"
+        )
+        found.append(Caveat(heading, [f"{some(keys)}: {error}" for error, keys in errors.items()]))
+    if result.unreadable:
+        heading = f"{count(len(result.unreadable), 'episode')} could not be read, not in the score:"
+        found.append(Caveat(heading, result.unreadable))
+    resigned = [episode.key for episode in result.finished if episode.resigned]
+    for names, noun, state in [
+        ([episode.key for episode in result.unfinished], "episode", "unfinished, not in the score"),
+        (result.not_started, "game", "not started"),
+        (resigned, "episode", "given up with steps left, in the score"),
+        (result.generated, "cooking game", "generated here, so not the published text"),
+    ]:
+        if names:
+            found.append(Caveat(f"{count(len(names), noun)} {state}: {some(names)}."))
+    notes = _grouped((note.kind, episode.key) for episode in result.episodes for note in episode.notes)
+    examples = {note.kind: note.message for episode in result.episodes[::-1] for note in episode.notes[::-1]}
+    for kind, keys in notes.items():
+        heading = f"Noted in {count(len(keys), 'episode')} ({some(keys)}), {kind}:"
+        found.append(Caveat(heading, [examples[kind]]))
+    return found + [Caveat(f"Warning: {warning}") for warning in result.manifest.warnings]
+
+
+def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = defaultdict(list)
+    for heading, name in dict.fromkeys(pairs):
+        groups[heading].append(name)
+    return groups
