@@ -80,8 +80,18 @@ class Jvm:
         found: JavaObject = self.constant(f"{name}$", "MODULE$")
         return found
 
+    def private_field(self, name: str, field: str) -> JavaObject:
+        """A `java.lang.reflect.Field` that may be read and written."""
+        found: JavaObject = self.static("java.lang.Class", "forName", name).call("getDeclaredField", field)
+        found.call("setAccessible", True)
+        return found
+
+    def elements(self, array: JavaObject) -> list[Any]:
+        length = self.static("java.lang.reflect.Array", "getLength", array)
+        return [self.static("java.lang.reflect.Array", "get", array, index) for index in range(length)]
+
     def strings(self, items: JavaObject) -> list[str]:
-        """A Java list or array of one-line strings, fetched at once."""
+        """A Java list of one-line strings, fetched at once."""
         joined: str = self.static("java.lang.String", "join", "\n", items)
         return joined.split("\n") if joined else []
 
@@ -109,11 +119,10 @@ class Jvm:
             if self._answers.closed:
                 raise Stale("its JVM has ended")
             try:
-                frees = [f"m\nd\n{self.dropped.popleft()}\ne\n" for _ in range(min(len(self.dropped), 256))]
-                self._socket.sendall("".join([*frees, command]).encode(errors="replace"))
-                for _ in frees:
-                    self._answers.readline()
-                answer = self._answers.readline().decode()
+                # One at a time: Java delays a second answer by 40 ms, until the first is acknowledged.
+                while self.dropped:
+                    self._send(f"m\nd\n{self.dropped.popleft()}\ne\n")
+                answer = self._send(command)
             except (OSError, ValueError):
                 answer = ""
             except BaseException:
@@ -123,6 +132,10 @@ class Jvm:
                 self.stop()
                 raise EngineError("its JVM died")
         return self._decode(answer)
+
+    def _send(self, command: str) -> str:
+        self._socket.sendall(command.encode(errors="replace"))
+        return self._answers.readline().decode()
 
     def _settle_in(self, engine: JavaEngine) -> None:
         # If we are killed, Java sees its input close, and clears up by itself.

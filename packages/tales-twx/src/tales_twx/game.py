@@ -3,13 +3,16 @@
 import json
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from tales.adapter import Game, Inspection, Instance, Turn
 from tales.errors import EngineError
 from tales_jvm.bridge import JavaObject, Jvm
-from tales_twx.catalogue import FOLDS, GAMES, seeds
+from tales_twx.catalogue import FOLDS, GAMES, Settings, seeds
 
+_INTERFACE = "textworldexpress.runtime.PythonInterface"
+_SORTING_PROBLEM = "textworldexpress.preprocessing.SortingProblem"
 _ONE_ROOM = ("arithmetic", "sorting", "peckingorder")
 
 
@@ -20,10 +23,10 @@ class ExpressGame(Game):
         self._fold = FOLDS[instance.split]
         self.name = f"{instance.split}/{self._seed}"
         self._jvm = jvm
-        self._engine = self._load()
+        self._engine = self._new_engine()
 
     def start(self, seed: int | None) -> Turn:
-        self._read(self._engine.call("generateNewGameJSON", self._seed, self._fold, False), moves=0)
+        self._read(self._generate(self._engine, walkthrough=False), moves=0)
         return replace(self._turn, text=f"{self._task()}\n\n{self._turn.text}")
 
     def play(self, command: str) -> Turn:
@@ -36,8 +39,8 @@ class ExpressGame(Game):
         del self._engine
 
     def walkthrough(self) -> list[str]:
-        scratch = self._load()
-        scratch.call("generateNewGameJSON", self._seed, self._fold, True)
+        scratch = self._new_engine()
+        self._generate(scratch, walkthrough=True)
         return self._jvm.strings(scratch.call("getGoldActionSequence"))
 
     def admissible_commands(self) -> list[str]:
@@ -50,8 +53,7 @@ class ExpressGame(Game):
         room, inventory = _tree(game.call("agentLocation")), _tree(game.call("agentInventory"))
         rooms = [room]
         if self._settings.engine_name not in _ONE_ROOM:
-            places = self._jvm.static("java.util.Arrays", "asList", game.call("locations"))
-            rooms = [_tree(places.call("get", index)) for index in range(places.call("size"))]
+            rooms = [_tree(place) for place in self._jvm.elements(game.call("locations"))]
         everything = {name for tree in (*rooms, inventory) for name in _contents(tree, hidden=True)}
         return Inspection(
             room=room["name"],
@@ -61,11 +63,25 @@ class ExpressGame(Game):
             objects=tuple(sorted(everything)),
         )
 
-    def _load(self) -> JavaObject:
-        engine = self._jvm.new("textworldexpress.runtime.PythonInterface")
-        if error := engine.call("load", *self._settings):
-            raise EngineError(error)
+    def _new_engine(self) -> JavaObject:
+        engine = self._jvm.new(_INTERFACE)
+        engine.call("gameGenerator_$eq", _generator(self._jvm, self._settings))
         return engine
+
+    def _generate(self, engine: JavaObject, *, walkthrough: bool) -> str:
+        with self._jvm.lock:
+            if self._settings.engine_name == "sorting":
+                self._renew_sorting_problem()
+            return str(engine.call("generateNewGameJSON", self._seed, self._fold, walkthrough))
+
+    def _renew_sorting_problem(self) -> None:
+        """The engine keeps one copy of the objects to sort, which a new game would take from an old one."""
+        jvm, arrays = self._jvm, "java.lang.reflect.Array"
+        problems = jvm.singleton("textworldexpress.data.SortingProblemGenerator").call(f"{self._fold}Set")
+        index = self._seed % jvm.static(arrays, "getLength", problems)
+        used = jvm.static(arrays, "get", problems, index)
+        items = jvm.private_field(_SORTING_PROBLEM, "inputItems").call("get", used)
+        jvm.static(arrays, "set", problems, index, jvm.new(_SORTING_PROBLEM, items))
 
     def _task(self) -> str:
         return str(self._engine.call("getTaskDescription"))
@@ -76,6 +92,16 @@ class ExpressGame(Game):
         won = not lost and (state["tasksuccess"] or state["score"] >= 1)
         self._turn = Turn(state["observation"], round(100 * state["score"]), 100, moves, won, lost)
         self._admissible: list[str] = state["validActions"]
+
+
+@lru_cache(maxsize=len(GAMES))
+def _generator(jvm: Jvm, settings: Settings) -> JavaObject:
+    """Making one parses the engine's data files, so all instances of a game share it."""
+    engine = jvm.new(_INTERFACE)
+    if error := engine.call("load", *settings):
+        raise EngineError(error)
+    generator: JavaObject = engine.call("gameGenerator")
+    return generator
 
 
 def _tree(thing: JavaObject) -> Any:
