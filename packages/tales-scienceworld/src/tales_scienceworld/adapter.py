@@ -1,0 +1,42 @@
+"""ScienceWorld as TALES sees it. Nothing here starts Java before `open`."""
+
+from tales.adapter import Adapter, Game, GameSpec, Instance, Instances, Protocol, Split
+from tales_jvm.java import JavaEngine
+from tales_scienceworld.catalogue import TASKS, variations
+
+__all__ = ["ScienceWorldAdapter"]
+
+ENGINE = JavaEngine(
+    "scienceworld",
+    "scienceworld.jar",
+    data_files=("object_type_ids.tsv",),
+    options=(
+        # The engine keeps objects in sets, in the order of their hashes. One hash for all fixes the order.
+        *("-XX:+UnlockExperimentalVMOptions", "-XX:hashCode=2"),
+        *("-Xms48m", "-Xmn24m", "-Xmx2g"),
+    ),
+)
+
+
+class ScienceWorldAdapter(Adapter):
+    games = tuple(
+        GameSpec(name, splits=("test", "valid", "train"), aliases=(task,)) for name, task in TASKS.items()
+    )
+    engine = "scienceworld"
+    thread_safe = True
+    load_seconds = 0.3
+
+    def check(self) -> None:
+        ENGINE.check()
+
+    def locate(self, game: str, split: Split, source: str | None) -> Instances:
+        return Instances(len(variations(TASKS[game], split)))
+
+    def open(self, instance: Instance, protocol: Protocol) -> Game:
+        from tales_jvm.shared import shared_jvm
+        from tales_scienceworld.game import ScienceGame
+        from tales_scienceworld.simulator import simulator_in
+
+        task = TASKS[instance.game]
+        variation = variations(task, instance.split)[instance.index]
+        return ScienceGame(simulator_in(shared_jvm(ENGINE)), task, variation)
