@@ -7,9 +7,9 @@ from pathlib import Path
 from tales.adapter import Game, Inspection, Turn
 from tales.errors import Unavailable
 from tales_alfworld.facts import Facts
+from tales_alfworld.planning import search_task
 from tales_alfworld.simulator import Operator, Simulator
 from tales_alfworld.task import load
-from tales_alfworld.translator import translate
 
 
 class Household(Game):
@@ -48,8 +48,8 @@ class Household(Game):
     def walkthrough(self) -> list[str]:
         task = self._task
         if not task.walkthrough:  # some files come without one
-            _, sas = translate(*task.pddl, for_search=True)
-            task.walkthrough = [task.command(operator) for operator in self._simulator.solve(sas)]
+            plan = self._simulator.solve(search_task(task))
+            task.walkthrough = [task.command(operator) for operator in plan]
         return task.walkthrough
 
     def admissible_commands(self) -> list[str]:

@@ -1,7 +1,7 @@
 """A game's text, from its grammar.
 
 TextWorld parses the grammar, and this module expands it. TextWorld's own expansion gives the same text,
-but parses each condition again and deep-copies each symbol at every use.
+but parses each text again and deep-copies each symbol at every use.
 """
 
 import re
@@ -12,7 +12,6 @@ from typing import Any
 from textworld.envs.pddl import textgen
 from textworld.envs.pddl.logic import GameLogic
 from textworld.generator.game import EntityInfo
-from textworld.logic import Rule
 
 from tales_alfworld.facts import Binding, Fact, Facts
 
@@ -77,16 +76,6 @@ def _parse(source: str) -> tuple[dict[str, list[Any]], dict[str, Any], dict[str,
     rules = {name: [(way.condition, way.rhs) for way in ways] for name, ways in logic.grammar._rules.items()}
     commands = {name: _symbols(action.template) for name, action in logic.actions.items()}
     answers = {name: _symbols(action.feedback_rule) for name, action in logic.actions.items()}
-
-    alternatives = [alternative for ways in rules.values() for alternative in ways]
-    for condition, symbols in (
-        *alternatives,
-        *(("", each) for each in (*commands.values(), *answers.values())),
-    ):
-        _patterns(condition)
-        for symbol in symbols:
-            inner = symbol.symbol if isinstance(symbol, textgen.ListSymbol) else symbol
-            _patterns(getattr(inner, "given", None))
     return rules, commands, answers
 
 
@@ -96,8 +85,9 @@ def _symbols(text: str) -> Any:
 
 @cache
 def _patterns(condition: str | None) -> tuple[Fact, ...]:
-    predicates = Rule.parse_conjunctive_query(condition).preconditions if condition else ()
-    return tuple((each.name, tuple(part.name for part in each.parameters)) for each in predicates)
+    """Read a condition such as `openable(r:receptacle) & opened(r:receptacle)`."""
+    terms = re.findall(r"(\w+)\((.*?)\)", condition or "")
+    return tuple((predicate, tuple(re.findall(r"(\w+):", parameters))) for predicate, parameters in terms)
 
 
 def _describe(entity: str, name: str) -> Any:

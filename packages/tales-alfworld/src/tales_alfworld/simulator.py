@@ -5,7 +5,6 @@ maps 34 MB and can't safely be unloaded, so a few are shared: a game that has lo
 takes the least recently used one, and applies its operators again.
 """
 
-import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,7 +17,6 @@ MAX_COPIES = 16
 _lock = threading.Lock()
 _free: list[Any] = []
 _lent: dict[object, Any] = {}  # the least recently used first
-os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
 class Operator(NamedTuple):

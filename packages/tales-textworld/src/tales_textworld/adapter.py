@@ -24,6 +24,7 @@ class TextWorldAdapter(Adapter):
     games = tuple(GameSpec(name, splits=("test", "valid", "train")) for name in _GAMES)
     engine = "textworld"
     datasets = (ARCHIVE,)
+    thread_safe = True
     load_seconds = 0.05
 
     def locate(self, game: str, split: Split, source: str | None) -> Instances:

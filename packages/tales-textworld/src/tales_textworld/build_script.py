@@ -4,6 +4,7 @@ It is a script with a process to itself, because the build repeats only under a 
 TextWorld altered as below.
 """
 
+import functools
 import gc
 import glob
 import json
@@ -19,16 +20,20 @@ _SERIAL = slice(0x12, 0x18)  # where a story file's header holds the day of its 
 def set_up() -> None:
     # TextWorld reads its rules and grammars in the order in which the file system lists them.
     unsorted = glob.glob
-    glob.glob = lambda *args, **kwargs: sorted(unsorted(*args, **kwargs))  # type: ignore[assignment]
+    glob.glob = lambda *args, **kwargs: sorted(unsorted(*args, **kwargs))
     import textworld
 
     # This would compile and play the whole game once more, only to note which commands fulfil each quest.
     textworld.GameMaker.set_walkthrough = lambda maker, commands: None
+    # Every game would parse the same rules again.
+    rules = textworld.generator.KnowledgeBase
+    rules.load = functools.cache(rules.load)
 
 
 def make(settings: dict[str, Any], seed: int) -> Any:
-    import textworld
     from textworld.challenges.tw_cooking import cooking
+
+    import textworld
 
     options = textworld.GameOptions()
     options.seeds = seed
@@ -49,6 +54,7 @@ def build(settings: dict[str, Any], seed: int, story: str) -> None:
 
     data = game.serialize()
     data["KB"]["text_grammars_path"] = ""  # a path of this machine, which play does not need
+    data["grammar"]["names_to_exclude"].sort(key=str)  # from a set that holds None, whose hash varies
     path.with_suffix(".json").write_text(json.dumps(data, sort_keys=True))
 
 

@@ -53,9 +53,8 @@ class CookingGame(Game):
     def inspect(self) -> Inspection:
         return self._world().inspect()
 
-    def snapshot(self) -> object | None:
-        machine = self._story.frotz.snapshot()
-        return machine and (machine, dict(self._story.counters), tuple(self._commands))
+    def snapshot(self) -> object:
+        return self._story.frotz.snapshot(), dict(self._story.counters), tuple(self._commands)
 
     def restore(self, snapshot: Any) -> None:
         machine, counters, commands = snapshot

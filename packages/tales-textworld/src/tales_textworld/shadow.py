@@ -12,7 +12,7 @@ from tales_textworld.story import Story
 from tales_textworld.world import World
 
 _TRACE_ON = "tw-trace-actions"
-# Such as `[taking the knife]` and, for an action that another one set off, `[(1) taking the knife - succeeded]`.
+# Such as `[taking the knife]`, then `[taking the knife - succeeded]`. A nested action has a number: `(1)`.
 _EVENT = re.compile(r"\[(?:\(\d+\) )?([^][]+?)( - succeeded| - failed[^][]*)?\]")
 
 
