@@ -1,4 +1,4 @@
-"""Compiles guard.c into the wheel. Jericho builds from source too, so a C compiler is at hand."""
+"""Compiles native/guard.c into the wheel. Jericho builds from source too, so a C compiler is at hand."""
 
 import os
 import shlex
@@ -21,7 +21,9 @@ class GuardHook(BuildHookInterface):
         flags = ["-O2", "-shared", "-fPIC", "-pthread", "-U_FORTIFY_SOURCE"]
         libraries = ["-ldl"] if sys.platform == "linux" else []
         try:
-            subprocess.run([*compiler, *flags, "guard.c", "-o", built, *libraries], cwd=self.root, check=True)
+            subprocess.run(
+                [*compiler, *flags, "native/guard.c", "-o", built, *libraries], cwd=self.root, check=True
+            )
         except FileNotFoundError:
             sys.exit(
                 f"tales-frotz needs a C compiler, and there is no {compiler[0]}. Install one, or set CC."

@@ -24,7 +24,7 @@
 
 enum { OK, HALTED, CRASHED };
 enum { READ_LINE = 228, READ_KEY = 246, STACK_WORDS = 1024, FRAME_WORDS = 32, LINE_BYTES = 200 };
-enum { FLAGS_BYTE = 0x11, STUCK_CPU_SECONDS = 2 };
+enum { HEADER_BYTES = 64, FLAGS_BYTE = 0x11, STUCK_CPU_SECONDS = 2 };
 
 typedef void (*Opcode)(void);
 typedef struct {
@@ -38,9 +38,10 @@ typedef struct {
     X(long, story_size) X(uint8_t, h_version) X(uint16_t, h_flags) X(uint8_t, next_opcode)         \
     X(uint16_t, zargs) X(int, zargc) X(int, emulator_halted) X(char, next_action) X(char, world)   \
     X(int, ostream_script) X(int, use_squetzal) X(uint8_t *, save_buff) X(Setup, f_setup)          \
-    X(Opcode, op0_opcodes) X(Opcode, var_opcodes) X(Opcode, ext_opcodes)
+    X(uint16_t, h_globals) X(uint16_t, h_dynamic_size) X(uint16_t, frame_count)                    \
+    X(Opcode, op0_opcodes) X(Opcode, op1_opcodes) X(Opcode, var_opcodes) X(Opcode, ext_opcodes)
 #define FUNCTIONS(X)                                                                               \
-    X(void, run_opcode, uint8_t) X(void, z_read, void) X(void, z_save, void)                       \
+    X(void, z_read, void) X(void, z_save, void)                                                    \
     X(void, z_restore, void) X(void, branch, int) X(void, store, uint16_t)                         \
     X(void, restart_header, void) X(void, split_window, uint16_t) X(void, script_open, void)       \
     X(void, script_close, void) X(void, print_string, const char *)                                \
@@ -166,23 +167,13 @@ static void switch_script(Machine *m, int open) {
     (*m->zmp)[FLAGS_BYTE] = in_memory;
 }
 
+#include "execute.h"
+
 static int interpret(Machine *m, const char *line, long limit) {
-    uint8_t opcode = *m->next_opcode;
-    long count = 0;
     if (*m->ostream_script) switch_script(m, 1);
     strcpy(m->next_action, line);
-    do {
-        m->run_opcode(opcode);
-        if (!count) name_no_file(m);
-        m->shared.instructions = ++count;
-        m->script_is_open = *m->ostream_script;
-        if (*m->emulator_halted || *m->sp < m->stack + FRAME_WORDS) return HALTED;
-        if (*m->sp > m->stack + STACK_WORDS || (size_t)(*m->fp - m->stack) > STACK_WORDS) return HALTED;
-        if ((size_t)(*m->pcp - *m->zmp) >= (size_t)*m->story_size) return HALTED;
-        if (count > limit) return CRASHED;
-        opcode = *(*m->pcp)++;
-    } while (opcode != READ_LINE && opcode != READ_KEY);
-    *m->next_opcode = opcode;
+    int outcome = execute(m, limit);
+    if (outcome != OK) return outcome;
     strcpy(m->world, m->clean_observation(m->dumb_get_screen()));
     m->dumb_clear_screen();
     return OK;
