@@ -8,6 +8,7 @@ from typing import Any
 
 from tales.agent import Agent, Resign, register
 from tales.errors import Unavailable
+from tales.store.records import RESTARTING
 from tales.text import plain
 
 __all__ = ["HumanAgent", "RandomAgent", "WalkthroughAgent"]
@@ -60,12 +61,20 @@ class HumanAgent(Agent):
     interactive = True
 
     def reset(self, obs: str, info: dict[str, Any], env_name: str) -> None:
-        print(f"\n=== {env_name} (Ctrl-D ends it) ===")
+        if RESTARTING not in obs:
+            print(f"\n=== {env_name} (Ctrl-D ends it) ===")
+            if walkthrough := info.get("extra.walkthrough"):
+                print(plain(f"Walkthrough: {', '.join(walkthrough)}\n"))
+
+    def episode_over(self, obs: str, info: dict[str, Any]) -> None:
+        print(plain(obs.strip("\n")))
 
     def act(self, obs: str, reward: int, done: bool, infos: dict[str, Any]) -> str:
         print(plain(obs.strip("\n")))
         if commands := infos.get("admissible_commands"):
             print(plain(f"\nCommands: {', '.join(commands)}"))
+        if (seen := infos.get("inspection")) and seen.room:
+            print(plain(f"\n{seen.room}: {', '.join(seen.objects_here or ())}"))
         try:
             return input(f"\n[{reward}/{infos['max_score']}] > ")
         except EOFError:

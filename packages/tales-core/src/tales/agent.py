@@ -67,6 +67,9 @@ class Agent:
         """
         raise NotImplementedError(f"{type(self).__name__} has to define act(obs, reward, done, infos).")
 
+    def episode_over(self, obs: str, info: dict[str, Any]) -> None:
+        """Called with the answer to the last command."""
+
     def check_setup(self) -> None:
         """Called once before any game starts. Raise `UsageError` if a key or a file is missing."""
 

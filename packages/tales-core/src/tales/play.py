@@ -7,6 +7,7 @@ from tales.agent import PastStep, Resign
 from tales.driver import call_act, call_hook, is_replayable, reported_call
 from tales.episode import Episode
 from tales.errors import TalesError
+from tales.info import build_info
 from tales.journal import Journal, Sink
 from tales.replay import compare, other_setup
 from tales.store import Choice, EpisodeLog, Opening, Record, Step
@@ -26,6 +27,8 @@ def play(agent: Any, episode: Episode, past: EpisodeLog, sink: Sink) -> None:
         while not episode.over:
             sink.check()
             player.take_step()
+        if hasattr(agent, "episode_over"):
+            call_hook(agent, "episode_over", episode.observation, build_info(episode.session, ()))
     except Resign:
         pass
     sink.append(episode.finish(time.monotonic() - began))

@@ -60,10 +60,15 @@ def adapters() -> dict[str, Adapter]:
     return _adapters
 
 
-def problems() -> dict[str, str]:
-    """Why a framework is not here, with the cure: the broken adapters, then the missing ones."""
-    missing = {name: _install_hint(name) for name in SUITE if name not in adapters()}
-    return _problems | {name: hint for name, hint in missing.items() if name not in _problems}
+def broken() -> dict[str, str]:
+    """Why each adapter that is installed but not working failed, with the cure."""
+    _load_waiting()
+    return _problems
+
+
+def missing() -> dict[str, str]:
+    """How to install each of the benchmark's frameworks that is not installed."""
+    return {name: _install_hint(name) for name in SUITE if name not in adapters() and name not in _problems}
 
 
 def adapter_of(game: str) -> Adapter:
@@ -114,7 +119,7 @@ def resolve(name: str) -> str:
 
 
 def _no_match(pattern: str, wanted: str, names: Iterable[str]) -> Exception:
-    for framework, problem in problems().items():
+    for framework, problem in (broken() | missing()).items():
         prefix = SUITE[framework].prefix.lower() if framework in SUITE else framework
         if wanted == framework or wanted.startswith(prefix):
             return Unavailable(problem)

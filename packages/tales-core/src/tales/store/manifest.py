@@ -50,6 +50,11 @@ class RunSettings(Model):
     def folder_name(self) -> str:
         return f"{re.sub(r'[^A-Za-z0-9.-]+', '_', self.label)[:80].strip('._-')}_{self.id}"
 
+    def seed_of(self, repeat: int, variant: int) -> int | None:
+        """The game seed of one of the run's episodes."""
+        offset = variant + (repeat if self.vary_games else 0)
+        return (self.game_seed or 0) + offset if offset else self.game_seed
+
     def differences(self, other: "RunSettings") -> dict[str, tuple[JsonValue, JsonValue]]:
         """Each setting or parameter that differs, with our value and the other's."""
         ours, theirs = self._flat(), other._flat()

@@ -26,9 +26,12 @@ class Run:
 
     manifest: Manifest
     folders: tuple[Path, ...]
+    only: frozenset[str] | None = None
+    """The keys of the episodes to read, if not all."""
 
     def keys(self) -> list[str]:
-        return sorted({path.stem for folder in self.folders for path in folder.glob(f"{_EPISODES}/*.jsonl")})
+        keys = {path.stem for folder in self.folders for path in folder.glob(f"{_EPISODES}/[!.]*.jsonl")}
+        return sorted(keys if self.only is None else keys & self.only)
 
     def episode(self, key: str) -> EpisodeLog | None:
         """One episode. Of several copies, the one that got furthest."""

@@ -1,0 +1,87 @@
+"""Check a stored episode by playing it again on the real engine."""
+
+from dataclasses import dataclass
+
+from tales.engines import EnginePool
+from tales.episode import Episode
+from tales.errors import Unavailable, UsageError
+from tales.replay import Difference, compare, other_setup, reopen
+from tales.store import EpisodeLog, Manifest, RunSettings
+from tales.store.lines import first_edited
+
+
+@dataclass(frozen=True)
+class Finding:
+    message: str
+    checked: bool = True
+    """False if the episode could not be replayed here."""
+
+
+def audit_manifest(manifest: Manifest) -> Finding | None:
+    if manifest.id != manifest.settings.id:
+        return Finding("its settings were edited: they are not those that its id was made from.")
+    return None
+
+
+def audit(log: EpisodeLog, key: str, manifest: Manifest, engines: EnginePool) -> Finding | None:
+    """What is wrong with an episode, if anything."""
+    settings = manifest.settings
+    assert log.path
+    edit = first_edited(log.path.read_bytes())
+    edited = edit and Finding(
+        f"the log was edited at step {edit[1]}: line {edit[0]} is not as it was written."
+    )
+    header = log.header
+    if (header.run, header.key, header.game_seed) != (
+        manifest.id,
+        key,
+        settings.seed_of(header.repeat, header.variant),
+    ):
+        return edited or Finding("the log was edited: it is of another run, game, repeat or seed.")
+    if log.opening is None:
+        return edited or (Finding("the log was edited: it has no opening.") if log.steps else None)
+    try:
+        episode = reopen(log, settings, engines)
+    except (Unavailable, UsageError) as error:
+        return edited or Finding(f"it can't be replayed here. {error}", checked=False)
+    with episode:
+        difference = _first_difference(log, episode)
+        if difference is None:
+            return edited or _check_end(log, episode)
+        if edit:
+            return edited if edit[1] < difference.step else Finding(f"the log was edited: {difference}.")
+        return Finding(f"{_cause(log, episode, settings)}: {difference}.")
+
+
+def _first_difference(log: EpisodeLog, episode: Episode) -> Difference | None:
+    assert log.opening
+    if difference := compare(log.opening, episode.opening):
+        return difference
+    for stored in log.steps:
+        if episode.over:
+            return Difference(stored.step, "command", stored.command, "no more steps")
+        if difference := compare(stored, episode.replay(stored)):
+            return difference
+    return None
+
+
+def _cause(log: EpisodeLog, episode: Episode, settings: RunSettings) -> str:
+    assert log.opening
+    if setup := other_setup(log.opening, episode.opening):
+        return setup
+    if settings.origin != "tale-suite":
+        return "the engine and the game data are the same, so the log was edited"
+    if log.header.framework == "scienceworld":
+        return "tale-suite's ScienceWorld is not deterministic, so its logs may not replay"
+    return "it was imported, and its engine version and game data are unknown"
+
+
+def _check_end(log: EpisodeLog, episode: Episode) -> Finding | None:
+    end = log.end
+    if end is None or end.status != "finished":
+        return None
+    if end.summary != episode.summary:
+        return Finding(f"the summary says {end.summary}, and the steps give {episode.summary}.")
+    if not episode.over and episode.nb_steps is not None and not end.resigned:
+        return Finding(f"it claims to be finished after {len(log.steps)} of {episode.nb_steps} steps.")
+    return None

@@ -1,0 +1,67 @@
+"""List the installed games."""
+
+import argparse
+import json
+import logging
+from typing import Any, get_args
+
+from tales import registry
+from tales.adapter import Split
+from tales.errors import Unavailable, UsageError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--envs", "--env", nargs="+", metavar="NAME", help="only these games, frameworks or globs"
+    )
+    parser.add_argument(
+        "--split", choices=get_args(Split), default="test", help="only the games with this split"
+    )
+    parser.add_argument(
+        "--instances",
+        type=int,
+        metavar="N",
+        help="count what `tales run --instances N` would play; this may download",
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.instances is not None and args.instances < 1:
+        raise UsageError(f"--instances is {args.instances}. Use 1 or more.")
+    for problem in () if args.envs else registry.missing().values():
+        logging.getLogger("tales").warning(problem)
+    games = [
+        game
+        for game in registry.select(args.envs or registry.envs)
+        if args.split in registry.spec(game).splits
+    ]
+    rows = [_describe(game, args.split, args.instances) for game in games]
+    if args.json:
+        print(json.dumps(rows, indent=2))
+        return 0
+    width = max(map(len, games), default=0)
+    for row in rows:
+        details = row.get("unavailable") or ", ".join(row["aliases"])
+        if "instances" in row:
+            details = f"{row['instances']:,} of {row['n_instances']:,} instances"
+        print(f"{row['name']:{width}}  {row['framework']:17}  {details}".rstrip())
+    return 0
+
+
+def _describe(game: str, split: Split, instances: int | None) -> dict[str, Any]:
+    spec = registry.spec(game)
+    row: dict[str, Any] = {
+        "name": game,
+        "framework": registry.env2task[game],
+        "id": f"tales/{game}{'_train' if split == 'train' else ''}-v0",
+        "splits": spec.splits,
+        "aliases": spec.aliases,
+    }
+    if instances is not None:
+        try:
+            count = registry.locate(game, split).count
+            row |= {"instances": min(instances, count), "n_instances": count}
+        except Unavailable as error:
+            row["unavailable"] = str(error)
+    return row

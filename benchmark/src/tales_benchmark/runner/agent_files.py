@@ -1,0 +1,84 @@
+"""`--agent FILE`: import the user's agents."""
+
+import codecs
+import glob
+import hashlib
+import importlib.util
+import re
+import sys
+import traceback
+from collections.abc import Iterable
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+
+from tales.agent import AGENTS
+from tales.errors import UsageError
+
+_TALE_SUITE_FILE = re.compile(
+    r"(\./)?agents/(\*|\*\.py|(human|llm|llm_walkthrough|random|react|reasoning|walkthrough)\.py)"
+)
+
+
+def load_agent_files(patterns: Iterable[str]) -> dict[str, tuple[Path, ...]]:
+    """Import the files. For each agent that they register: its file, then those it imports from nearby."""
+    sources: dict[str, tuple[Path, ...]] = {}
+    for path in dict.fromkeys(path for pattern in patterns for path in _expand(pattern)):
+        agents, modules = dict(AGENTS), set(sys.modules)
+        _import(path)
+        files = (path, *_nearby(set(sys.modules) - modules, path))
+        for name in AGENTS:
+            module = sys.modules.get(getattr(AGENTS[name].klass, "__module__", ""))
+            installed = module and module.__name__.partition(".")[0] == "tales_agents"
+            if AGENTS[name] is not agents.get(name) and not installed:
+                sources[name] = files
+    return sources
+
+
+def source_digest(files: Iterable[Path]) -> str:
+    """The same for a copy that went through Windows."""
+    contents = (path.read_bytes().removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n") for path in files)
+    return hashlib.sha256(b"\0".join(contents)).hexdigest()
+
+
+def _expand(pattern: str) -> list[Path]:
+    path = Path(pattern).expanduser()
+    if path.is_file():
+        return [path.resolve()]
+    matches = glob.glob(str(path / "*.py" if path.is_dir() else path), recursive=True)
+    paths = [Path(match).resolve() for match in sorted(matches) if match.endswith(".py")]
+    if not paths and not _TALE_SUITE_FILE.fullmatch(pattern.replace("\\", "/")):  # those are built in
+        raise UsageError(f"--agent {pattern}: there is no such Python file. Check the path.")
+    return paths
+
+
+def _import(path: Path) -> None:
+    # Last on the path, as tale-suite's own agents are in files called random.py and llm.py.
+    sys.path.extend(folder for folder in (str(path.parent), str(Path.cwd())) if folder not in sys.path)
+    name = "tales_agent_" + re.sub(r"\W", "_", path.stem)
+    loader = SourceFileLoader(name, str(path))
+    spec = importlib.util.spec_from_loader(name, loader)
+    assert spec
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    try:
+        # Compiled here, as cached byte code misses an edit within the same second.
+        exec(loader.source_to_code(path.read_bytes(), str(path)), vars(module))
+    except Exception as error:
+        lines = [
+            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
+        ]
+        place = f"{path}, line {lines[-1]}," if lines else str(path)
+        raise UsageError(
+            f"{place} failed to load ({type(error).__name__}: {error}). Fix it; --debug shows the traceback."
+        ) from error
+
+
+def _nearby(modules: set[str], path: Path) -> list[Path]:
+    files = set()
+    for name in modules:
+        file = getattr(sys.modules.get(name), "__file__", None)
+        if isinstance(file, str) and file.endswith(".py"):
+            found = Path(file).resolve()
+            depth = name.count(".") + (found.name == "__init__.py")
+            if depth < len(found.parents) and found.parents[depth] in (path.parent, Path.cwd().resolve()):
+                files.add(found)
+    return sorted(files - {path})

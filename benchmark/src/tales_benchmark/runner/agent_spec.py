@@ -1,0 +1,76 @@
+"""Which agent plays, with which flags, and what that makes of the run's identity."""
+
+import difflib
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pydantic import JsonValue
+
+from tales.agent import Agent, Registration
+from tales.driver import build_agent
+from tales.errors import TalesError, UsageError
+from tales.plugins import agent_names, load_agent
+from tales_benchmark.runner.secrets import recordable, scrub
+
+
+@dataclass(frozen=True)
+class AgentSpec:
+    name: str
+    klass: Callable[..., Any]
+    flags: Mapping[str, Any] = field(default_factory=dict)
+    """The agent's own."""
+    run_flags: Mapping[str, Any] = field(default_factory=dict)
+    """Those of the run, which tale-suite passes to agents as well."""
+    files: tuple[Path, ...] = ()
+    """The user's file that registers it, then those that it imports from nearby."""
+    source_sha256: str | None = None
+    identifiable: bool = True
+    """Whether its name, flags and source say all that it is."""
+
+    def seed(self, repeat: int) -> int | None:
+        seed = self.flags.get("seed")
+        return seed + repeat if isinstance(seed, int) else None
+
+    def build(self, seed: int | None = None) -> Any:
+        return build_agent(
+            self.klass, {**self.run_flags, **self.flags, **({} if seed is None else {"seed": seed})}
+        )
+
+    def sample(self) -> Any:
+        """An instance that never plays, for questions about the agent."""
+        try:
+            agent = self.build()
+        except TalesError:
+            raise
+        except Exception as error:
+            raise self.setup_error(error) from error
+        if getattr(type(agent), "act", Agent.act) is Agent.act and "act" not in getattr(
+            agent, "__dict__", ()
+        ):
+            raise UsageError(f"The agent {self.name} has no act(obs, reward, done, infos) method. Add one.")
+        return agent
+
+    def params(self, sample: Any) -> dict[str, JsonValue]:
+        operational = getattr(sample, "operational", ())
+        params = {name: value for name, value in self.flags.items() if name not in operational}
+        with suppress(NotImplementedError):
+            declared = getattr(sample, "params", {})
+            params.update(declared if isinstance(declared, Mapping) else {})
+        return recordable(params) | ({"source_sha256": self.source_sha256} if self.source_sha256 else {})
+
+    def setup_error(self, error: Exception) -> UsageError:
+        cause = scrub(f"{type(error).__name__}: {error}", self.flags)
+        return UsageError(f"The agent {self.name} can't be set up ({cause}). --debug shows the traceback.")
+
+
+def find_agent(name: str) -> Registration:
+    names = agent_names()
+    if name in names:
+        return load_agent(name)
+    if not names:
+        raise UsageError("No agent is installed. Run `uv pip install ./agents`, or use --agent FILE.")
+    hint = "".join(f"Did you mean {close}? " for close in difflib.get_close_matches(name.lower(), names, n=1))
+    raise UsageError(f"There is no agent {name!r}. {hint}The agents are: {', '.join(names)}.")

@@ -1,0 +1,132 @@
+"""`--continue-from`: which stored runs a new one takes its first steps from."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from tales.errors import UsageError
+from tales.store import EpisodeLog, Run, RunSettings, find_runs
+from tales_benchmark.runner.options import RunOptions
+
+log = logging.getLogger("tales")
+
+AUTO = "auto"
+_PROMPT = "system_prompt_sha256"
+_MAY_DIFFER = ("nb_steps", "origin", _PROMPT)
+
+Differences = dict[str, tuple[JsonValue, JsonValue]]
+
+
+@dataclass(frozen=True)
+class Lineage:
+    settings: RunSettings
+    """The new run's, with what it inherits."""
+    parents: Sequence[Run] = ()
+    games: Sequence[str] = ()
+    """Those of a parent that was named."""
+
+    def parent_episode(self, key: str) -> tuple[Run, EpisodeLog] | None:
+        """The longest of the parents' episodes; one with the same prompt comes first."""
+        found = [(run, past) for run in self.parents if (past := run.episode(key)) and past.steps]
+        return max(found, key=lambda pair: (not self.other_prompt(pair[0]), len(pair[1].steps)), default=None)
+
+    def other_prompt(self, parent: Run) -> bool:
+        return _PROMPT in self.settings.differences(parent.manifest.settings)
+
+    def source(self, game: str) -> str | None:
+        return next(filter(None, (run.manifest.sources.get(game) for run in self.parents)), None)
+
+
+def find_lineage(
+    settings: RunSettings, games: Sequence[str], options: RunOptions, nearby: list[Run]
+) -> Lineage:
+    if options.continue_from is None:
+        _suggest_continuing(settings, nearby)
+        return Lineage(settings)
+    if options.continue_from == AUTO:
+        return _best_match(settings, games, options, nearby)
+    return _named(settings, games, options, _find_named(options.continue_from, nearby))
+
+
+def _suggest_continuing(settings: RunSettings, nearby: list[Run]) -> None:
+    differences = [set(settings.differences(run.manifest.settings)) for run in nearby]
+    if set() not in differences and {"nb_steps"} in differences:
+        run = nearby[differences.index({"nb_steps"})]
+        log.warning(
+            f"{run.folders[0]} is the same run with {run.manifest.settings.nb_steps} steps. "
+            "Add --continue-from to reuse its replies."
+        )
+
+
+def _find_named(name: str, nearby: list[Run]) -> list[Run]:
+    if Path(name).exists():
+        return find_runs([name])
+    named = [run for run in nearby if name in (run.manifest.id, *(folder.name for folder in run.folders))]
+    if not named:
+        raise UsageError(f"--continue-from {name}: there is no such run. Give its folder or its id.")
+    return named
+
+
+def _named(settings: RunSettings, games: Sequence[str], options: RunOptions, runs: list[Run]) -> Lineage:
+    def inherit(parent: RunSettings) -> RunSettings:
+        seed = parent.game_seed if settings.game_seed is None else settings.game_seed
+        return settings.model_copy(update={"protocol": parent.protocol, "game_seed": seed})
+
+    # A log folder may be named, and holds the new run too once that has begun.
+    others = [run for run in runs if run.manifest.id != inherit(run.manifest.settings).id] or runs
+    parent = min(others, key=lambda run: len(_mismatch(inherit(run.manifest.settings), run)))
+    inherited = inherit(parent.manifest.settings)
+    if mismatch := _mismatch(inherited, parent):
+        raise UsageError(
+            f"Can't continue {parent.folders[0]}: {_show(mismatch)}. Use its settings, or start a new run."
+        )
+    parents = [run for run in others if not _mismatch(inherited, run)]
+    played = [game for game in games if any(game in run.manifest.games for run in parents)]
+    if not played:
+        raise UsageError(f"{parent.folders[0]} played none of these games. Leave --envs out.")
+    if options.protocol not in (None, inherited.protocol):
+        log.warning(f"The run keeps its parent's protocol, {inherited.protocol}.")
+    return Lineage(inherited, parents, played)
+
+
+def _best_match(
+    settings: RunSettings, games: Sequence[str], options: RunOptions, nearby: list[Run]
+) -> Lineage:
+    def inherit(run: Run) -> RunSettings:
+        return settings.model_copy(update={"protocol": options.protocol or run.manifest.settings.protocol})
+
+    matches = [
+        run for run in nearby if not _mismatch(inherit(run), run) and set(games) & set(run.manifest.games)
+    ]
+    if not matches:
+        message = (
+            f"No run in {options.log_dir} has this agent, parameters and seed, so it starts from scratch."
+        )
+        if nearest := min(nearby, key=lambda run: len(_mismatch(inherit(run), run)), default=None):
+            miss = _show(_mismatch(inherit(nearest), nearest)) or "it played other games"
+            message += f" The nearest is {nearest.folders[0]}: {miss}."
+        log.warning(message)
+        return Lineage(settings)
+    inherited = inherit(max(matches, key=lambda run: run.manifest.settings.nb_steps or 0))
+    return Lineage(
+        inherited,
+        [run for run in matches if run.manifest.id != inherited.id and not _mismatch(inherited, run)],
+    )
+
+
+def _mismatch(settings: RunSettings, parent: Run) -> Differences:
+    theirs = parent.manifest.settings
+    ignored = set(_MAY_DIFFER)
+    if theirs.origin == "tale-suite":  # it records fewer parameters
+        ignored |= set(settings.params) ^ set(theirs.params)
+    differences = settings.differences(theirs)
+    return {name: pair for name, pair in differences.items() if name not in ignored}
+
+
+def _show(differences: Differences) -> str:
+    return "; ".join(
+        f"{name} is {theirs!r} there and {ours!r} here" for name, (ours, theirs) in differences.items()
+    )

@@ -1,0 +1,138 @@
+"""What a run will play, worked out before anything is written or spent."""
+
+import logging
+import secrets
+import zlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tales import registry
+from tales.adapter import Instances
+from tales.errors import Unavailable, UsageError
+from tales.store import Header, Run, RunSettings, find_runs
+from tales_benchmark.runner.agent_spec import AgentSpec
+from tales_benchmark.runner.lineage import Lineage, find_lineage
+from tales_benchmark.runner.options import RunOptions
+
+log = logging.getLogger("tales")
+
+
+@dataclass(frozen=True)
+class Plan:
+    agent: AgentSpec
+    sample: Any
+    """An instance of the agent that never plays."""
+    options: RunOptions
+    settings: RunSettings
+    games: list[str]
+    lineage: Lineage
+    stored: Run | None
+    """What the log folder already has of this run, in all its shards."""
+
+    def headers(self, counts: Mapping[str, int]) -> Iterator[Header]:
+        """The episodes of this shard, given how many instances each playable game has.
+
+        A whole repeat comes before the next, so that a run cut short has the most games.
+        """
+        shard, shards = self.options.shard_of
+        run_id = self.settings.id
+        slowest_first = sorted(counts, key=lambda game: -registry.adapter_of(game).load_seconds)
+        for repeat in range(self.options.repeats):
+            for variant in range(self.options.instances):
+                for game in slowest_first:
+                    if variant < counts[game] and (_place(game) + repeat + variant + 1 - shard) % shards == 0:
+                        yield Header(
+                            run=run_id,
+                            game=game,
+                            framework=registry.env2task[game],
+                            repeat=repeat,
+                            variant=variant,
+                            game_seed=self.settings.seed_of(repeat, variant),
+                            agent_seed=self.agent.seed(repeat),
+                        )
+
+    def locate(self) -> tuple[dict[str, Instances], dict[str, str]]:
+        """The games that can be played, downloaded if need be, and why the others can't."""
+        kept = self.stored.manifest.sources if self.stored else {}
+        located, unavailable = {}, {}
+        for game in self.games:
+            try:
+                source = kept.get(game) or self.lineage.source(game)
+                located[game] = registry.locate(game, self.settings.split, source)
+            except Unavailable as error:
+                if self.options.envs:
+                    raise Unavailable(f"{game} can't be played. {error}") from error
+                unavailable[game] = str(error)
+        if not located:
+            raise Unavailable(" ".join(["No game can be played.", *dict.fromkeys(unavailable.values())]))
+        return located, unavailable
+
+
+def make_plan(agent: AgentSpec, options: RunOptions) -> Plan:
+    agent = replace(agent, run_flags=_run_flags(options, options.protocol or "standard"))
+    sample = agent.sample()
+    always_new = getattr(sample, "interactive", False) or not (agent.identifiable or options.tag)
+    settings = RunSettings(
+        agent=agent.name,
+        params=agent.params(sample),
+        protocol=options.protocol or "standard",
+        assists=tuple(sorted({*options.assists, *getattr(sample, "assists", ())})),
+        nb_steps=options.nb_steps,
+        game_seed=options.game_seed,
+        vary_games=options.vary_games,
+        split=options.split,
+        tag=options.tag,
+        origin=secrets.token_hex(8) if always_new else None,
+    )
+    games = _select(options)
+    nearby = find_runs([options.log_dir], on_error=lambda error: None)
+    lineage = find_lineage(settings, games, options, nearby)
+    settings = lineage.settings
+    if lineage.games and not options.envs:
+        games = [game for game in games if game in lineage.games]
+    stored = next((run for run in nearby if run.manifest.id == settings.id), None)
+    agent = replace(agent, run_flags=_run_flags(options, settings.protocol))
+    return Plan(agent, sample, options, settings, games, lineage, stored)
+
+
+def _select(options: RunOptions) -> list[str]:
+    for problem in () if options.envs else registry.missing().values():
+        log.warning(problem)
+    games = registry.select(options.envs or registry.envs)
+    with_split = [game for game in games if options.split in registry.spec(game).splits]
+    if not games:
+        raise Unavailable(
+            "No adapter is installed, so there is no game to play. `tales doctor` has the cure."
+        )
+    if not with_split or (options.envs and with_split != games):
+        lacking = next(game for game in games if game not in with_split)
+        raise UsageError(f"{lacking} has no {options.split} split. Leave it out of --envs.")
+    return with_split
+
+
+def _run_flags(options: RunOptions, protocol: str) -> dict[str, Any]:
+    """tale-suite's general flags. Our others stay out: an agent may use their names for its own."""
+    verbosity = log.getEffectiveLevel()
+    return {
+        **{name: getattr(options, name) for name in ("nb_steps", "game_seed", "continue_from", "wandb")},
+        **{name: getattr(options, name) for name in ("force_failed", "force_all", "debug")},
+        "envs": list(options.envs),
+        "log_dir": str(options.log_dir),
+        "admissible_commands": "admissible-commands" in options.assists,
+        "verbose": verbosity <= logging.INFO,
+        "very_verbose": verbosity <= logging.DEBUG,
+        "logging_level": logging.getLevelName(verbosity),
+        "protocol": protocol,
+    }
+
+
+def _place(game: str) -> int:
+    """A number for dealing games to shards, whatever else is installed or chosen."""
+    framework = registry.env2task[game]
+    place = registry.envs_per_task[framework].index(game)
+    for name, known in registry.SUITE.items():
+        if name == framework:
+            return place
+        place += known.games
+    return place + zlib.crc32(framework.encode())

@@ -1,0 +1,99 @@
+"""Play a planned run, from wherever its logs end."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from tales import registry
+from tales.errors import TalesError, UsageError
+from tales.store import Header, Manifest, Run, RunWriter
+from tales_benchmark.results import RunResult, summarize
+from tales_benchmark.runner.backlog import Backlog, read_backlog
+from tales_benchmark.runner.plan import Plan
+from tales_benchmark.runner.scheduler import Scheduler
+from tales_benchmark.terminal import say
+
+log = logging.getLogger("tales")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    result: RunResult
+    """Of the episodes that were asked for."""
+    stopped: BaseException | None
+    """Why the run ended early, if it did."""
+
+
+def execute(plan: Plan, *, quiet: bool = False) -> Outcome:
+    options = plan.options
+    _check_agent(plan)
+    located, unavailable = plan.locate()
+    headers = list(plan.headers({game: instances.count for game, instances in located.items()}))
+    manifest = Manifest(
+        id=plan.settings.id,
+        settings=plan.settings,
+        games={game: registry.env2task[game] for game in plan.games},
+        repeats=options.repeats,
+        instances=options.instances,
+        unavailable=unavailable,
+        sources={game: instances.source for game, instances in located.items()},
+    )
+    shard = "shard-{}-of-{}".format(*options.shard_of) if options.shard else None
+    with RunWriter(options.log_dir, manifest, shard) as writer:
+        others = [f for f in (plan.stored.folders if plan.stored else ()) if not f.samefile(writer.folder)]
+        stored = Run(writer.manifest, (writer.folder, *others))
+        if options.force_all:
+            _start_again(writer, Run(writer.manifest, tuple(others)), headers)
+        backlog = read_backlog(headers, stored, retry_failed=options.force_failed)
+        if not quiet:
+            _announce(writer, backlog, unavailable)
+        stopped = (
+            Scheduler(plan, writer, stored, located, backlog, quiet).play_all() if backlog.todo else None
+        )
+
+    games = {header.game for header in headers} | set(unavailable)
+    asked = {
+        "games": {game: framework for game, framework in manifest.games.items() if game in games},
+        **manifest.model_dump(include={"unavailable", "repeats", "instances"}),
+    }
+    view = Run(writer.manifest.model_copy(update=asked), stored.folders, frozenset(h.key for h in headers))
+    return Outcome(summarize(view), stopped)
+
+
+def _check_agent(plan: Plan) -> None:
+    try:
+        getattr(plan.sample, "check_setup", lambda: None)()
+    except TalesError:
+        raise
+    except Exception as error:
+        raise plan.agent.setup_error(error) from error
+    if plan.options.max_cost is not None:
+        estimate = plan.sample.estimate(1) if hasattr(plan.sample, "estimate") else None
+        if estimate is None or estimate.cost is None:
+            raise UsageError(
+                "--max-cost can't be kept, as the agent's prices are unknown. "
+                f"Give them (see `tales run {plan.agent.name} --help`), or use --max-tokens."
+            )
+
+
+def _start_again(writer: RunWriter, other_shards: Run, headers: Sequence[Header]) -> None:
+    keys = {header.key for header in headers}
+    if keys & set(other_shards.keys()):
+        raise UsageError(
+            f"Some of these episodes are in another folder of the run, such as {other_shards.folders[0]}. "
+            "Use -ff with the same --shard as before, or start a new run with --tag."
+        )
+    if attic := writer.supersede(keys):
+        log.warning(f"Starting again. The earlier logs are now in {attic}.")
+
+
+def _announce(writer: RunWriter, backlog: Backlog, unavailable: Mapping[str, str]) -> None:
+    say(f"Run: {writer.folder}")
+    if unavailable:
+        say(f"{len(unavailable)} games can't be played here; the report names them, with the cure.")
+    if backlog.failed:
+        say(f"{backlog.failed} episodes failed earlier. Add -f to try them again.")
+    if not backlog.todo:
+        say("Nothing is left to play. --tag NAME starts a new run with these settings; -ff redoes it.")
+    elif backlog.finished or any(steps for _, steps in backlog.todo):
+        say(f"Resuming: {backlog.finished} episodes are finished, and {len(backlog.todo)} are left.")

@@ -1,0 +1,134 @@
+"""Plays a run's backlog: opens each episode's file, and hands the episode to an executor."""
+
+import logging
+import threading
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import replace
+
+from tales.adapter import Instances
+from tales.engines import EnginePool
+from tales.errors import RunStopped
+from tales.store import Call, EpisodeFile, Header, Record, Run, RunWriter, Step
+from tales_benchmark.runner.backlog import Backlog
+from tales_benchmark.runner.inherit import inherit
+from tales_benchmark.runner.ledger import Ledger
+from tales_benchmark.runner.plan import Plan
+from tales_benchmark.runner.progress import Display
+from tales_benchmark.runner.task import Executor, LocalExecutor, Task, WorkerLost, failure
+from tales_benchmark.runner.threads import share_out
+
+log = logging.getLogger("tales")
+
+_WORKERS_LOST = 5
+
+
+class Scheduler:
+    def __init__(
+        self,
+        plan: Plan,
+        writer: RunWriter,
+        stored: Run,
+        located: Mapping[str, Instances],
+        backlog: Backlog,
+        quiet: bool,
+    ) -> None:
+        self.plan, self.writer, self.stored, self.located = plan, writer, stored, located
+        self.todo = [header for header, _ in backlog.todo]
+        self.ledger = Ledger(plan.options.max_cost, plan.options.max_tokens)
+        self.ledger.spend(backlog.spent)
+        self.in_foreground = plan.options.debug or getattr(plan.sample, "interactive", False)
+        steps = sum(plan.options.nb_steps - steps for _, steps in backlog.todo)
+        self.display = Display(len(self.todo), steps, self.ledger, quiet=quiet, live=not self.in_foreground)
+        self.engines = EnginePool()
+        self.closed = False
+        self._manifest_lock = threading.Lock()
+
+    def play_all(self) -> BaseException | None:
+        with self.engines, closing(self._executor()) as executor, self.display:
+            try:
+                threads = 0 if self.in_foreground else self.plan.options.concurrency
+                share_out(
+                    lambda header: self._play(header, executor),
+                    self.todo,
+                    threads,
+                    self.ledger,
+                    self.display.tell,
+                )
+            finally:
+                self.closed = True  # a thread that was left behind must not write without the lock
+        return self.ledger.stopped
+
+    def _executor(self) -> Executor:
+        return LocalExecutor(self.plan.agent, self.engines, self.plan.options.debug)
+
+    def _play(self, header: Header, executor: Executor) -> None:
+        for _ in range(_WORKERS_LOST):
+            file = self._open(header)
+            sink = _EpisodeSink(self, file)
+            if (end := file.past.end) and end.status == "finished":  # all of it was inherited
+                self.display.show(header, end, self.plan.options.nb_steps)
+                return
+            try:
+                executor.play(Task(self.plan.settings, file.past, self.located[header.game].source), sink)
+            except WorkerLost as error:
+                log.warning(f"{header.key}: {error} It goes on from its last step.")
+                lost = error
+            else:
+                return
+        sink.append(failure(lost, self.plan.agent))
+
+    def _open(self, header: Header) -> EpisodeFile:
+        """The episode's file. A new one starts with what another shard or a parent has of it."""
+        if past := self.stored.episode(header.key):
+            return self.writer.episode(past.header, past.records)
+        parent = self.plan.lineage.parent_episode(header.key)
+        if parent is None:
+            return self.writer.episode(header)
+        run, past = parent
+        records = inherit(past, self.plan.settings, self.located[header.game].source, self.engines)
+        self._record_parent(run)
+        for record in records[-2:]:
+            if record.type == "note":
+                self.display.show(header, record, 0)
+        self.ledger.spend(replace(past, records=records).usage)
+        return self.writer.episode(header.model_copy(update={"parent": run.manifest.id}), records)
+
+    def _record_parent(self, parent: Run) -> None:
+        with self._manifest_lock:
+            manifest = self.writer.manifest
+            if parent.manifest.id not in manifest.parents:
+                warnings = list(parent.manifest.warnings)
+                if self.plan.lineage.other_prompt(parent):
+                    warnings.append(
+                        f"The steps inherited from {parent.manifest.id} had another system prompt."
+                    )
+                    log.warning(warnings[-1])
+                update = {"parents": (parent.manifest.id,), "warnings": tuple(warnings)}
+                self.writer.save(manifest.merged(manifest.model_copy(update=update)))
+
+
+class _EpisodeSink:
+    def __init__(self, scheduler: Scheduler, file: EpisodeFile) -> None:
+        self._scheduler, self._file = scheduler, file
+        self._steps = len(file.past.steps)
+
+    def append(self, *records: Record) -> None:
+        scheduler = self._scheduler
+        if scheduler.closed:
+            raise RunStopped("The run has stopped.")
+        try:
+            self._file.append(*records)
+        except RunStopped as error:
+            scheduler.ledger.stop(error)  # even if the agent swallows it
+            raise
+        for record in records:
+            self._steps += isinstance(record, Step)
+            if isinstance(record, Call):
+                scheduler.ledger.spend(record.reply.usage)
+            scheduler.display.show(
+                self._file.past.header, record, scheduler.plan.options.nb_steps - self._steps
+            )
+
+    def check(self) -> None:
+        self._scheduler.ledger.check()
