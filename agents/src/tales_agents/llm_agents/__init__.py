@@ -1,0 +1,16 @@
+"""The agents that ask a language model: `zero-shot`, `reasoning`, `react` and `llm-walkthrough`."""
+
+from tales.agent import register
+from tales_agents.llm_agents.guided import LLMWalkthroughAgent
+from tales_agents.llm_agents.thinking import ReactAgent, ReasoningAgent
+from tales_agents.llm_agents.zero_shot import ZeroShotAgent
+
+__all__ = ["LLMWalkthroughAgent", "ReactAgent", "ReasoningAgent", "ZeroShotAgent"]
+
+for _name, _description, _class in (
+    ("zero-shot", "asks a model for each command", ZeroShotAgent),
+    ("reasoning", "asks a model that thinks before it answers", ReasoningAgent),
+    ("react", "asks a model to think, and then for the command", ReactAgent),
+    ("llm-walkthrough", "asks a model that has the walkthrough in its prompt", LLMWalkthroughAgent),
+):
+    register(_name, _description, _class, _class.add_arguments)

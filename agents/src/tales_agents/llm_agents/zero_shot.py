@@ -1,0 +1,129 @@
+"""The plainest LLM agent, which the others extend."""
+
+import hashlib
+from argparse import ArgumentParser, BooleanOptionalAction
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+from tales import journal
+from tales.adapter import Protocol
+from tales.agent import Agent, Estimate, PastStep
+from tales.errors import UsageError
+from tales.journal import Reply
+from tales_agents.models import Model, ModelFailed, add_model_arguments
+from tales_agents.models.settings import Flags, NonNegative
+from tales_agents.prompts import SYSTEM_PROMPT, History
+from tales_agents.replies import parse_command
+
+COMMAND_TOKENS = 100
+
+# Rough sizes in tokens, for estimates.
+_OPENING, _STEP, _COMMAND = 300, 60, 5
+
+
+class _Flags(Flags):
+    act_temp: NonNegative = 0.0
+    context_limit: int | None = None
+    conversation: bool = True
+    system_prompt: Path | None = None
+    protocol: Protocol = "standard"
+
+
+class ZeroShotAgent(Agent):
+    """Shows a model the episode so far, and plays its answer.
+
+    It takes its flags as keywords, all optional: `ZeroShotAgent(llm="gpt-4o", context_limit=20)`.
+    """
+
+    replayable = True
+    operational = Model.operational | {"system_prompt"}
+    default_system_prompt: ClassVar[str] = SYSTEM_PROMPT
+
+    def __init__(self, **flags: Any) -> None:
+        self._flags = own = _Flags.of(flags)
+        self._system_prompt = _read(own.system_prompt) if own.system_prompt else self.default_system_prompt
+        self.history = History(
+            self._system_prompt, context_limit=own.context_limit, conversation=own.conversation
+        )
+        self.model = Model(**{"cache": own.conversation and not own.context_limit, **flags})
+
+    @classmethod
+    def add_arguments(cls, parser: ArgumentParser) -> None:
+        add_model_arguments(parser)
+        add = parser.add_argument_group("prompt").add_argument
+        add("--act-temp", type=float, default=0.0, metavar="T", help="a command's temperature (default: 0)")
+        add("--context-limit", type=int, metavar="N", help="show only the last N steps (default: all)")
+        add(
+            "--conversation",
+            action=BooleanOptionalAction,
+            default=True,
+            help="send the steps as turns (the default), or all in one message",
+        )
+        add("--system-prompt", metavar="FILE", help="a system prompt in place of the agent's own")
+
+    def act(self, obs: str, reward: int, done: bool, infos: dict[str, Any]) -> str:
+        reply = self.decide(obs, infos)
+        command = "" if reply.finish == "refusal" else parse_command(reply.text, self._flags.protocol)
+        if reply.finish == "length" and not command:
+            journal.note(
+                "no-command",
+                "The model ran out of tokens before it gave a command. If it thinks first, use the "
+                "reasoning agent, with a larger budget.",
+            )
+        self.history.add(obs, command)
+        return command
+
+    def decide(self, obs: str, infos: dict[str, Any]) -> Reply:
+        """The reply that holds this step's command."""
+        return self.ask(obs, infos, temperature=self._flags.act_temp, max_tokens=COMMAND_TOKENS)
+
+    def ask(self, obs: str, infos: dict[str, Any], *aside: str, **options: Any) -> Reply:
+        """Call the model with the history, dropping its oldest steps until it fits.
+
+        `aside` is that of `History.messages`, and `options` are those of `Model.complete`.
+        """
+        commands = infos.get("admissible_commands")
+        while True:
+            messages = self.history.messages(obs, admissible_commands=commands, aside=aside)
+            reply = self.model.complete(messages, **options)
+            if reply.finish != "overflow":
+                return reply
+            if not self.history.shorten():
+                raise ModelFailed(
+                    "The request does not fit the model's context, even with no past steps. Serve the model "
+                    "with a longer context, or shorten the prompt or the thinking."
+                )
+            journal.note("context-cut", "The model's context overflowed, so the oldest steps were dropped.")
+
+    def restore(self, steps: Sequence[PastStep]) -> None:
+        for step in steps:
+            self.history.add(step.observation, step.command)
+
+    def check_setup(self) -> None:
+        self.model.check_setup()
+
+    def estimate(self, steps: int) -> Estimate:
+        kept = (min(step, self._flags.context_limit or step) for step in range(steps))
+        start = len(self._system_prompt) // 4 + _OPENING
+        return self.model.estimate(call for past in kept for call in self._calls(start + past * _STEP))
+
+    def _calls(self, prompt: int) -> Iterator[tuple[int, int]]:
+        """The rough (prompt, reply) tokens of one step's calls."""
+        yield prompt, _COMMAND
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return {
+            **self.model.params,
+            **self._flags.model_dump(include={"act_temp", "context_limit", "conversation"}),
+            "system_prompt_sha256": hashlib.sha256(self._system_prompt.strip().encode()).hexdigest(),
+        }
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.expanduser().read_text(encoding="utf-8-sig").strip()
+    except (OSError, ValueError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
+        raise UsageError(f"--system-prompt takes a text file, and {path} can't be read: {cause}.") from None

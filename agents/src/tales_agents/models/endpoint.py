@@ -1,0 +1,77 @@
+"""What the episodes of a run share of a model: its lines, its gate, and what it is known to reject."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from tales.errors import UsageError
+from tales.journal import Message, Reply
+from tales_agents.models.claude_line import ClaudeLine
+from tales_agents.models.failures import Failure, Kind, diagnose
+from tales_agents.models.gate import Gate
+from tales_agents.models.lines import Line
+from tales_agents.models.lookup import find_model, how_to_set_key
+from tales_agents.models.openai_line import OpenAILine
+from tales_agents.models.options import Plan, Planner
+from tales_agents.models.prices import find_price
+from tales_agents.models.reading import read_reply, read_usage
+from tales_agents.models.secrets import bare_url, scrub, secrets_of_fields, secrets_of_url
+from tales_agents.models.settings import Settings
+
+_NO_SYSTEM_ROLE = re.compile(
+    r"system (role|message|prompt)s? (is |are )?not (supp|allow)|support 'system'", re.I
+)
+
+
+class Endpoint:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._model = model = find_model(settings)
+        self._line_class = next((kind for kind in (OpenAILine, ClaudeLine) if kind.suits(model)), Line)
+        self._idle = [self._line_class(model, settings.request_timeout)]
+        self.planner = Planner(self._idle[0], settings)
+        self.price = find_price(model, settings)
+        self.gate = Gate()
+        self.takes_system_prompt = bool(getattr(model, "allows_system_prompt", True))
+        self.reached = False
+        """Whether a request has ever got as far as the server."""
+        self.key_cure = how_to_set_key(model)
+
+        address = getattr(model, "api_base", None)
+        if not address and self._line_class is not Line:
+            address = os.getenv("OPENAI_BASE_URL" if self._line_class is OpenAILine else "ANTHROPIC_BASE_URL")
+        self.name = f"{settings.llm} at {bare_url(address)}" if address else settings.llm
+        fields = settings.option | settings.extra_body | (getattr(model, "headers", None) or {})
+        self._secrets = [model.key or "", *secrets_of_url(address or ""), *secrets_of_fields(fields)]
+
+    def require_key(self) -> None:
+        if self._model.needs_key and not self._model.key:
+            raise UsageError(f"There is no API key for {self._settings.llm}. {self.key_cure}")
+
+    def attempt(self, messages: Sequence[Message], plan: Plan) -> Reply | Failure:
+        """Send one request."""
+        try:
+            line = self._idle.pop()
+        except IndexError:
+            line = self._line_class(self._model, self._settings.request_timeout)
+        response = None
+        try:
+            response = line.prompt(messages, plan.options, plan.body)
+            reply = read_reply(response, self.price)
+        except Exception as error:
+            failure = diagnose(error)
+            self.reached |= failure.kind is not Kind.UNREACHABLE
+            if failure.kind is Kind.REFUSAL and response is not None:  # it may have been charged for
+                return Reply(finish="refusal", usage=read_usage(response, self.price))
+            return Failure(failure.kind, scrub(failure.message, self._secrets)[:500], failure.retry_after)
+        finally:
+            self._idle.append(line)
+        self.reached = True
+        return reply
+
+    def learn(self, failure: Failure, messages: Sequence[Message], plan: Plan) -> bool:
+        """Whether the request can be changed to suit the provider. From now on, all will be."""
+        if messages[0].role == "system" and _NO_SYSTEM_ROLE.search(failure.message):
+            self.takes_system_prompt = False
+            return True
+        return failure.kind is Kind.REJECTED and self.planner.learn(plan, failure.message)

@@ -1,0 +1,124 @@
+"""Tells what a failed request means, whichever library raised the error."""
+
+import math
+import re
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from enum import Enum, auto
+
+
+class Kind(Enum):
+    BAD_KEY = auto()
+    NO_QUOTA = auto()
+    NOT_FOUND = auto()
+    OVERFLOW = auto()
+    REFUSAL = auto()
+    BUSY = auto()
+    """The server wants fewer requests."""
+    UNREACHABLE = auto()
+    TRANSIENT = auto()
+    REJECTED = auto()
+    """Sending the same again would not help."""
+
+
+class BadAnswer(Exception):
+    """The server reported success, and sent something other than a reply."""
+
+    def __init__(self, message: str, status_code: int | None = None) -> None:
+        super().__init__(message)
+        self.status_code = status_code
+
+
+@dataclass(frozen=True)
+class Failure:
+    kind: Kind
+    message: str
+    retry_after: float = 0
+
+
+# Providers agree on little but the status, and many plugins keep only the message.
+_NO_QUOTA = (
+    r"insufficient[_ ](quota|balance|credits|funds)|credit balance|billing_(hard_limit|not_active)"
+    r"|reached your specified api usage limits|budget has been exceeded"
+    r"|exceeded your current quota(?!.*retry)"
+)
+_BAD_KEY = r"(invalid|incorrect)[_ ](x-)?api[_ -]key|api[_ ]key[_ ](not valid|invalid|expired)"
+_OVERFLOW = (
+    r"context[_ ]?(length|size|window|limit)|maximum (model|prompt) length|(prompt|input) is too long"
+    r"|too many (input )?tokens|input token count.*exceeds|`inputs` tokens|reduce the length of the messages"
+)
+_REFUSAL = r"content[_ ](filter|policy|management policy)|invalid_prompt|flagged|refused this request"
+_BUSY = r"rate.?limit|overloaded|too many requests|resource.{0,10}exhausted|high demand"
+_TRANSIENT = r"timed? ?out|temporar|unavailable|try again|internal (server )?error|api_error"
+# Parts of the names of errors, since each provider brings its own HTTP library.
+_UNREACHABLE_ERRORS = "ConnectError|ConnectTimeout|ConnectionRefused|gaierror"
+_TRANSIENT_ERRORS = "Timeout|Connection|NetworkError|RemoteProtocolError|DecodingError|BadAnswer"
+
+
+def diagnose(error: BaseException) -> Failure:
+    response = getattr(error, "response", None)
+    status = getattr(error, "status_code", None) or getattr(response, "status_code", None)
+    causes = list(_causes(error))
+    if not isinstance(status, int) or status == 200:  # an error can come in mid-stream
+        status = None
+    message = " ".join(str(error).split()) or type(error).__name__
+    if status is None and error.__cause__ and str(error.__cause__) not in message:
+        message += f" ({error.__cause__})"
+    elif status and str(status) not in message:
+        message = f"Error code: {status} - {message}"
+    names = " ".join(base.__name__ for cause in causes for base in type(cause).__mro__)
+    kind = _kind(status, message[:2000].lower(), names)
+    return Failure(kind, message, _retry_after(getattr(response, "headers", None) or {}))
+
+
+def _kind(status: int | None, message: str, names: str) -> Kind:
+    def says(pattern: str) -> bool:
+        return re.search(pattern, message) is not None
+
+    if status == 401 or says(_BAD_KEY) or "NeedsKey" in names:
+        return Kind.BAD_KEY
+    if status == 402 or says(_NO_QUOTA):
+        return Kind.NO_QUOTA
+    if status == 429:
+        return Kind.BUSY
+    if status == 413 or says(_OVERFLOW):
+        return Kind.OVERFLOW
+    if says(_REFUSAL):
+        return Kind.REFUSAL
+    if status == 403:
+        return Kind.BAD_KEY
+    if status in (404, 405):
+        return Kind.NOT_FOUND
+    if status in (503, 529):
+        return Kind.BUSY
+    if status:
+        return Kind.TRANSIENT if status >= 500 or status in (408, 409, 425) else Kind.REJECTED
+    if re.search(_UNREACHABLE_ERRORS, names):
+        return Kind.UNREACHABLE
+    if says(_BUSY) or "Timeout" in names:
+        return Kind.BUSY
+    if re.search(_TRANSIENT_ERRORS, names) or says(_TRANSIENT):
+        return Kind.TRANSIENT
+    return Kind.REJECTED
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    for _ in range(10):
+        if error is None:
+            return
+        yield error
+        error = error.__cause__
+
+
+def _retry_after(headers: Mapping[str, str]) -> float:
+    value, seconds = headers.get("retry-after", ""), 0.0
+    with suppress(ValueError, OverflowError):
+        seconds = parsedate_to_datetime(value).timestamp() - time.time()
+    with suppress(ValueError):
+        seconds = float(value)
+    with suppress(ValueError):
+        seconds = float(headers.get("retry-after-ms", "")) / 1000
+    return seconds if 0 < seconds < math.inf else 0

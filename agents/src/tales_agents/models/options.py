@@ -1,0 +1,142 @@
+"""Turns what an agent wishes of a call into the options that this model takes."""
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from pydantic import ValidationError
+
+from tales.errors import UsageError
+from tales_agents.models.settings import Settings, json_or_text
+
+if TYPE_CHECKING:
+    from tales_agents.models.lines import Line
+
+Spelling = tuple[str, Any]
+
+_ALIASES = {
+    "max_tokens": "max_tokens|max_output_tokens",
+    "reasoning_effort": "reasoning.effort|support thinking",
+    "thinking_effort": "effort",
+}
+"""What providers' errors call an option."""
+
+
+class Wishes(NamedTuple):
+    temperature: float | None = None
+    max_tokens: int | None = None
+    seed: int | None = None
+    reasoning: str | int | bool | None = None
+    cache: bool = False
+
+
+class Plan(NamedTuple):
+    options: dict[str, Any]
+    """For `llm`."""
+    body: dict[str, Any]
+    """For the request's body, past `llm`."""
+    ours: list[Spelling]
+    """Those of both that the user did not set, and that may therefore be given up."""
+    left_out: list[str]
+
+
+class Planner:
+    """Asks the model which options it has, and learns from the provider which of those it rejects."""
+
+    def __init__(self, line: "Line", settings: Settings) -> None:
+        self._line, self._timeout = line, settings.request_timeout
+        self._known = line.model.Options.model_fields
+        self._rejected: list[Spelling] = []
+        self._plans: dict[tuple[str, int], Plan] = {}
+        self._options = {name: value for name, value in settings.option.items() if name in self._known}
+        unknown = {name: json_or_text(v) for name, v in settings.option.items() if name not in self._known}
+        self._body = unknown | settings.extra_body
+        has = f"Its options are: {', '.join(self._known) or 'none'}."
+        if unknown and not line.open_ended:
+            cure = " Send other fields with --extra-body." if line.takes_body else ""
+            raise UsageError(f"{settings.llm} has no option {next(iter(unknown))}. {has}{cure}")
+        if self._body and not line.takes_body:
+            if "extra_body" not in self._known:
+                raise UsageError(f"The plugin of {settings.llm} can't send --extra-body. Use -o. {has}")
+            self._options["extra_body"], self._body = self._body, {}
+        if problem := self._problem(self._options):
+            raise UsageError(f"{settings.llm} does not take that -o. {problem}.")
+
+    def plan(self, wishes: Wishes) -> Plan:
+        key = repr(wishes), len(self._rejected)  # as text, because False == 0
+        if key not in self._plans:
+            self._plans[key] = self._make(wishes)
+        return self._plans[key]
+
+    def learn(self, plan: Plan, error: str) -> bool:
+        """Give up the option that the error names first, if there is one."""
+        named = [
+            (match.start(), place)
+            for place, (name, _) in enumerate(plan.ours)
+            if (match := re.search(rf"\b({_ALIASES.get(name, name)})\b", error, re.IGNORECASE))
+        ]
+        if named and (spelling := plan.ours[min(named)[1]]) not in self._rejected:
+            self._rejected.append(spelling)
+        return bool(named)
+
+    def _make(self, wishes: Wishes) -> Plan:
+        plan = Plan(dict(self._options), dict(self._body), [], [])
+        if isinstance(budget := wishes.reasoning, int) and not isinstance(budget, bool):
+            own_budget = self._place(plan, [("thinking_budget", budget)])
+            wishes = wishes._replace(max_tokens=None if own_budget else budget)
+        for label, spellings in self._spellings(wishes):
+            if not self._place(plan, spellings) and label:
+                plan.left_out.append(label)
+        return plan
+
+    def _spellings(self, wishes: Wishes) -> Iterator[tuple[str | None, list[Spelling]]]:
+        """Each wish with the ways to say it, best first. One with no label is not worth a warning."""
+
+        def each(value: object, *names: str) -> list[Spelling]:
+            return [(name, value) for name in names]
+
+        efforts = ("reasoning_effort", "thinking_effort", "thinking_level")
+        if wishes.temperature is not None:
+            yield "temperature", each(wishes.temperature, "temperature")
+        if wishes.max_tokens is not None:
+            names = ("max_tokens", "max_completion_tokens", "max_output_tokens", "num_predict")
+            yield "max_tokens", each(wishes.max_tokens, *names)
+        if wishes.seed is not None:
+            yield "seed", each(wishes.seed, "seed")
+        if isinstance(wishes.reasoning, str):
+            yield "reasoning_effort", each(wishes.reasoning, *efforts)
+        if wishes.reasoning is not None:
+            yield None, each(wishes.reasoning not in (False, "none"), "thinking", "think")
+        if wishes.reasoning is False:
+            yield None, [("chat_template_kwargs", {"enable_thinking": False})]
+            # At a server of the user's own the template is the switch; an effort may turn thinking on.
+            if not self._line.open_ended and "thinking" not in self._known:
+                yield None, [way for level in ("none", "minimal", "low") for way in each(level, *efforts)]
+        if wishes.cache:
+            yield None, each(True, "cache")
+        if self._timeout and not self._line.takes_body:
+            yield "--request-timeout", each(self._timeout, "timeout")
+
+    def _place(self, plan: Plan, spellings: list[Spelling]) -> bool:
+        if any(name in self._options or name in self._body for name, _ in spellings):
+            return True
+        for name, value in spellings:
+            if (name, value) in self._rejected:
+                continue
+            if name in self._known and not self._problem(plan.options | {name: value}):
+                plan.options[name] = value
+            elif name in self._line.body_fields:
+                plan.body[name] = value
+            else:
+                continue
+            plan.ours.append((name, value))
+            return True
+        return False
+
+    def _problem(self, options: dict[str, Any]) -> str | None:
+        try:
+            self._line.model.Options(**options)
+        except ValidationError as error:
+            first = error.errors()[0]
+            return ": ".join([*map(str, first["loc"][:1]), first["msg"]])
+        return None

@@ -1,0 +1,67 @@
+"""What tokens cost: by the user's own prices, or else by those of the `genai-prices` library."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import genai_prices
+
+from tales.errors import UsageError
+from tales_agents.models.lookup import is_hosted
+from tales_agents.models.secrets import bare_url
+from tales_agents.models.settings import Settings
+
+
+class Tokens(NamedTuple):
+    prompt: int
+    """It includes those read from a cache and those written to one."""
+    output: int
+    cached: int = 0
+    cache_written: int = 0
+
+
+Price = Callable[[Tokens], float | None]
+
+
+def find_price(model: Any, settings: Settings) -> Price:
+    if (settings.price_input, settings.price_cached, settings.price_output) != (None, None, None):
+        return _own_price(settings)
+    listed = _listing(model)
+    if listed is None:
+        return lambda tokens: None
+
+    def price(tokens: Tokens) -> float | None:
+        usage = genai_prices.Usage(
+            input_tokens=tokens.prompt,
+            output_tokens=tokens.output,
+            cache_read_tokens=tokens.cached,
+            cache_write_tokens=tokens.cache_written,
+        )
+        return float(listed.model.calc_price(usage, listed.provider).total_price)
+
+    return price
+
+
+def _own_price(settings: Settings) -> Price:
+    prompt, output = settings.price_input, settings.price_output
+    if prompt is None or output is None:
+        raise UsageError("Give both --price-input and --price-output, in US dollars for a million tokens.")
+    cached = prompt if settings.price_cached is None else settings.price_cached
+    return lambda t: ((t.prompt - t.cached) * prompt + t.cached * cached + t.output * output) / 1e6
+
+
+def _listing(model: Any) -> genai_prices.types.PriceCalculation | None:
+    name = getattr(model, "model_name", None) or getattr(model, "claude_model_id", None) or model.model_id
+    nothing = genai_prices.Usage()
+    if address := getattr(model, "api_base", None):
+        with suppress(LookupError):
+            return genai_prices.calc_price(nothing, name, provider_api_url=bare_url(address))
+        # Behind a gateway, a provider's model has its list price. Open weights on one's own server don't.
+        with suppress(LookupError):
+            listed = genai_prices.calc_price(nothing, name)
+            return listed if is_hosted(name) else None
+    elif model.needs_key:
+        with suppress(LookupError):
+            bare = name.removeprefix(f"{model.needs_key}/")
+            return genai_prices.calc_price(nothing, bare, provider_id=model.needs_key)
+    return None

@@ -1,0 +1,25 @@
+"""For agents written for tale-suite. New ones get the provider's counts from `tales_agents.models`."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+__all__ = ["TokenCounter", "get_token_counter"]
+
+_TOKEN = re.compile(r"[A-Za-z]{1,8}|\d{1,3}|\n+|\S")
+
+
+class TokenCounter:
+    """Estimates from words and marks, so that it needs no vocabulary and works for any model."""
+
+    def tokenize(self, text: str) -> list[str]:
+        return _TOKEN.findall(text)
+
+    def __call__(
+        self, *, messages: Iterable[Mapping[str, str]] | None = None, text: str | None = None
+    ) -> int:
+        texts = [*(message["content"] for message in messages or ()), text or ""]
+        return sum(len(self.tokenize(each)) for each in texts)
+
+
+def get_token_counter(model: object = None) -> TokenCounter:
+    return TokenCounter()

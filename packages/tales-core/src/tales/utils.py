@@ -1,0 +1,71 @@
+"""For agents written for tale-suite, whose messages are dictionaries of `role` and `content`."""
+
+import logging
+import re
+from collections.abc import Iterable, Mapping
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import llm
+
+__all__ = [
+    "format_messages_to_markdown",
+    "is_recoverable_error",
+    "log",
+    "merge_messages",
+    "messages2conversation",
+]
+
+log = logging.getLogger("tales")
+
+Messages = Iterable[Mapping[str, str]]
+
+
+def merge_messages(messages: Messages) -> list[dict[str, str]]:
+    """Join neighbours of the same role, with a blank line between them."""
+    runs = (list(run) for _, run in groupby(messages, key=lambda message: message["role"]))
+    return [{**run[0], "content": "\n\n".join(message["content"] for message in run)} for run in runs]
+
+
+def format_messages_to_markdown(messages: Messages) -> str:
+    """The form in which tale-suite's logs hold a prompt."""
+    return "".join(
+        f"#### {each['role'].capitalize()}\n\n```\n{each['content']}\n```\n\n" for each in messages
+    )
+
+
+def messages2conversation(model: Any, messages: Messages) -> "llm.Conversation":
+    """An `llm` conversation that has come as far as the last reply. Prompt it with what follows."""
+    import llm  # whoever has a model has the library
+
+    conversation = llm.Conversation(model)
+    chain: list[llm.Message] = []
+    pending: dict[str, str] = {}
+    answered = 0
+    for message in merge_messages(messages):
+        role, content = message["role"], message["content"]
+        chain.append(llm.Message(role, [llm.parts.TextPart(content)]))
+        if role != "assistant":
+            pending[role] = content
+            continue
+        prompt = llm.Prompt(pending.get("user"), model, system=pending.get("system"))  # type: ignore[no-untyped-call]
+        response = llm.Response(prompt, model, stream=False)
+        response._chunks, response._done = [content], True
+        conversation.responses.append(response)
+        pending, answered = {}, len(chain)
+    # Newer plugins read the past from here, and older ones from the responses.
+    conversation.loaded_messages = chain[:answered]
+    return conversation
+
+
+def is_recoverable_error(exception: BaseException) -> bool:
+    """Whether the same request may succeed later. A bad key or a used-up quota never does."""
+    if "insufficient_quota" in str(exception):
+        return False
+    status = getattr(exception, "status_code", None)
+    if isinstance(status, int) and status >= 400:
+        return status >= 500 or status in (408, 409, 429)
+    names = " ".join(kind.__name__ for kind in type(exception).__mro__)
+    passing = r"rate.?limit|overloaded|resource.{0,10}exhausted|unavailable|try again|internal error"
+    return bool(re.search("Timeout|Connect|NetworkError", names) or re.search(passing, str(exception), re.I))
