@@ -14,14 +14,14 @@ from tales_jvm.java import INSTALL, JavaEngine, find_java
 _OPTIONS = (
     "-XX:+IgnoreUnrecognizedVMOptions",
     "-XX:+UnlockDiagnosticVMOptions",
-    # Start fast and stay small: most JVMs live for one run, which never repays the optimising compiler.
+    # Start fast and stay small.
     "-XX:+UseSerialGC",
-    "-XX:TieredStopAtLevel=1",
     "-Xshare:auto",
     "-XX:-BytecodeVerificationRemote",
     "-XX:-UsePerfData",  # it is a file, which a killed JVM leaves behind
     "-XX:+ExitOnOutOfMemoryError",  # or an engine would catch it and play on, differently
-    # The text of a game must not depend on the machine's language.
+    # The text of a game must depend neither on the compiler nor on the machine's language.
+    "-XX:-OmitStackTraceInFastThrow",
     "-Duser.language=en",
     "-Duser.country=US",
     "-Dfile.encoding=UTF-8",

@@ -21,7 +21,7 @@ class ScienceGame(Game):
     def close(self) -> None:
         vars(self).pop("_world", None)
 
-    def walkthrough(self) -> list[str]:
+    def walkthrough(self) -> tuple[str, ...]:
         return find_walkthrough(self._simulator, self._task, self._variation)
 
     def admissible_commands(self) -> list[str]:

@@ -10,7 +10,8 @@ ENGINE = JavaEngine(
     "textworld_express",
     "textworld-express.jar",
     data_files=("cooking_world.json", "twc_objects.folds.json"),
-    options=("-Xms16m", "-Xmn8m", "-Xmx1g"),
+    # Its steps are too light to repay the optimising compiler.
+    options=("-XX:TieredStopAtLevel=1", "-Xms16m", "-Xmn8m", "-Xmx1g"),
 )
 
 
