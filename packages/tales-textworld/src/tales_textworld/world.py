@@ -1,7 +1,7 @@
 """One state of a game's world, in the logic that TextWorld stores beside the story file."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -61,15 +61,22 @@ class World:
         kb, found = self._game.kb, []
         for rule in kb.rules.values():
             for mapping in self._state.all_assignments(rule, kb.types.constants_mapping):
-                names = {place.name: self._game.infos[thing.name].name for place, thing in mapping.items()}
-                events = [kb.inform7_events[rule.name]]
-                if rule.name.startswith("take/"):  # as in "(first taking the carrot)"
-                    events.append(kb.inform7_events["take"])
+                ids = {placeholder.name: thing.name for placeholder, thing in mapping.items()}
+                names = {placeholder: self._game.infos[thing].name for placeholder, thing in ids.items()}
+                events = {event.format(**names).lower() for event in self._events(rule.name, ids)}
                 command = kb.inform7_commands[rule.name].format(**names)
-                found.append(
-                    (command, {event.format(**names).lower() for event in events}, rule.instantiate(mapping))
-                )
+                found.append((command, events, rule.instantiate(mapping)))
         return found
+
+    def _events(self, rule: str, ids: dict[str, str]) -> Iterator[str]:
+        """TextWorld's wording, and the ones that it misses."""
+        yield self._game.kb.inform7_events[rule]
+        if rule.startswith("take/"):  # when another action first takes a thing from where it lies
+            yield self._game.kb.inform7_events["take"]
+        if rule.startswith("go/"):  # after `enter door`
+            for link in self._state.facts:
+                if link.name == "link" and link.names[::2] == (ids["r"], ids["r'"]):
+                    yield f"going {self._game.infos[link.names[1]].name}"
 
     def _names(self, things: Iterable[str]) -> tuple[str, ...]:
         return tuple(sorted(name for thing in things if (name := self._game.infos[thing].name)))

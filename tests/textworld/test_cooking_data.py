@@ -1,0 +1,175 @@
+import json
+import logging
+import shutil
+import threading
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache as memoised
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import gymnasium as gym
+import psutil
+import pytest
+from filelock import FileLock
+
+from support.needs import reference_rows
+from tales import registry
+from tales.adapter import Instances
+from tales.errors import Unavailable
+from tales.session import Session
+from tales_textworld import build_script, builders, generated
+from tales_textworld.levels import LEVELS, SEEDS
+
+GAME = "TWCookingLevel1"
+FIRST_SEED = SEEDS["test"][0]
+
+
+@pytest.fixture(scope="module")
+def stories():
+    """Default games from the tests' lasting cache, by level."""
+    return {level: generated.story(level, "test", FIRST_SEED) for level in (1, 2, 10)}
+
+
+@pytest.fixture
+def cache(stories, tmp_path, monkeypatch):
+    """An empty cache, and an empty home."""
+    for name, folder in {"TALES_CACHE_HOME": tmp_path / "cache", "HOME": tmp_path / "home"}.items():
+        folder.mkdir()
+        monkeypatch.setenv(name, str(folder))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def mirror(cache, tmp_path, monkeypatch):
+    """The folder that a loopback mirror serves."""
+    folder = tmp_path / "mirror"
+    folder.mkdir()
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        monkeypatch.setenv("TALES_MIRROR", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("TALES_OFFLINE", "0")
+        yield folder
+        server.shutdown()
+
+
+def publish(folder, stories):
+    """An archive laid out as the published one. Its level 1 has two games, told apart by their maximum."""
+    places = {"test/difficulty_level_1/tw-b": 1, "test/difficulty_level_1/tw-a": 2, "valid/x/tw-c": 1}
+    with zipfile.ZipFile(folder / "rl.0.2.zip", "w") as archive:
+        for place, level in places.items():
+            for suffix in (".z8", ".json"):
+                archive.write(stories[level].with_suffix(suffix), place + suffix)
+
+
+def test_the_test_seeds_are_the_published_ones():
+    assert list(SEEDS["test"]) == [int(row["seed"]) for row in reference_rows("cooking_seeds.csv")]
+
+
+def test_no_two_splits_share_a_seed():
+    assert max(SEEDS["test"]) < SEEDS["valid"][0] < SEEDS["valid"][-1] < SEEDS["train"][0]
+
+
+def test_the_published_games_are_downloaded_and_played_in_order(mirror, stories):
+    publish(mirror, stories)
+    assert registry.locate(GAME) == Instances(2, "published")
+    with gym.make(f"tales/{GAME}-v0", walkthrough=True, admissible_commands=True) as env:
+        for seed, name, score in [(None, "tw-a", 4), (3, "tw-b", 3)]:
+            _, info = env.reset(seed=seed)
+            assert "open fridge" in info["admissible_commands"]
+            for command in info["extra.walkthrough"]:
+                *_, info = env.step(command)
+            assert (info["instance"], info["score"], info["won"]) == (name, score, True)
+
+
+def test_a_source_is_kept(mirror, stories):
+    with pytest.raises(Unavailable, match="404"):
+        registry.locate(GAME, source="published")
+    assert registry.locate(GAME) == Instances(20, "generated")
+    publish(mirror, stories)
+    assert registry.locate(GAME).source == "published"
+    assert registry.locate(GAME, source="generated") == Instances(20, "generated")
+    assert registry.locate(GAME, "train").source == "generated"
+    with pytest.raises(Unavailable, match="no 'published' games"):
+        registry.locate(GAME, "train", "published")
+
+
+def test_a_published_game_that_lacks_its_json_is_named(mirror, stories, cache):
+    publish(mirror, stories)
+    with Session(GAME) as session:
+        next(cache.rglob("tw-a.json")).unlink()
+        with pytest.raises(Unavailable, match=r"tw-a\.json"):
+            session.reset()
+
+
+def test_locating_generates_nothing(cache):
+    counts = [registry.locate(GAME, split).count for split in ("test", "valid", "train")]
+    assert counts == [20, 900_000, 10**9]
+    assert not list(cache.rglob("*.z8"))
+
+
+def test_builds_repeat_share_a_process_and_respect_a_read_only_cache(
+    cache, stories, tmp_path, monkeypatch, caplog
+):
+    cache.chmod(0o555)
+    monkeypatch.setenv("PYTHONHASHSEED", "7")
+    monkeypatch.setattr(builders, "cores", lambda: 1)
+    started, popen = [], builders.subprocess.Popen
+    monkeypatch.setattr(
+        builders.subprocess, "Popen", lambda *a, **k: started.append(popen(*a, **k)) or started[-1]
+    )
+
+    with caplog.at_level(logging.WARNING, "tales"), ThreadPoolExecutor(3) as pool:
+        built = list(pool.map(lambda level: generated.story(level, "test", FIRST_SEED), [10, 1, 10]))
+
+    for story, level in zip(built, [10, 1, 10], strict=True):
+        assert story.is_relative_to(tmp_path / "home" / ".cache" / "tales")
+        assert story.read_bytes() == stories[level].read_bytes()
+        assert story.with_suffix(".json").read_text() == stories[level].with_suffix(".json").read_text()
+        assert story.read_bytes()[0x12:0x18] == b"000101"
+        assert "site-packages" not in story.with_suffix(".json").read_text()
+    assert [message.count("not a published game") for message in caplog.messages] == [1, 1]
+    assert [psutil.pid_exists(process.pid) for process in started] == [False]
+    assert list(cache.iterdir()) == []
+    assert [path.name for path in (tmp_path / "home").iterdir()] == [".cache"]
+
+
+def test_a_build_waits_for_a_core_and_reports_its_failure(tmp_path, monkeypatch):
+    monkeypatch.setattr(builders, "cores", lambda: 1)
+    monkeypatch.setattr(builders.sys, "executable", shutil.which("false"))
+    with ThreadPoolExecutor(1) as pool:
+        with FileLock(tmp_path / ".builder-0.lock"):
+            job = pool.submit(builders.build, LEVELS[1].settings(), 1, tmp_path / "tw-a.z8", slots=tmp_path)
+            with pytest.raises(TimeoutError):
+                job.result(0.5)
+        with pytest.raises(Unavailable, match="could not generate"):
+            job.result()
+
+
+def test_a_training_game_is_no_test_game(stories):
+    with gym.make(f"tales/{GAME}_train-v0", walkthrough=True) as env:
+        # This number picks the instance. It must not become the generator's seed, which is a test game's.
+        _, info = env.reset(seed=FIRST_SEED)
+        for command in info["extra.walkthrough"]:
+            *_, info = env.step(command)
+    assert info["won"]
+    story = generated.story(1, "train", SEEDS["train"][FIRST_SEED])
+    assert info["instance"] == story.stem
+    train, test = (json.loads(path.with_suffix(".json").read_text()) for path in (story, stories[1]))
+    assert train["world"] != test["world"]
+
+
+@pytest.mark.exhaustive
+def test_even_the_smallest_training_games_differ_from_the_test_games_in_content(monkeypatch):
+    import textworld
+
+    rules = textworld.generator.KnowledgeBase
+    monkeypatch.setattr(rules, "load", memoised(rules.load))
+    monkeypatch.setattr(textworld.GameMaker, "set_walkthrough", lambda maker, commands: None)
+
+    def content(seed):
+        game = build_script.make(LEVELS[1].settings(), seed)
+        facts = {(fact.name, *(game.infos[key].name for key in fact.names)) for fact in game.world.facts}
+        return frozenset(facts), game.infos["r_0"].desc
+
+    assert not set(map(content, SEEDS["test"])) & set(map(content, SEEDS["train"][:300]))
