@@ -71,8 +71,8 @@ def run(args: argparse.Namespace) -> int:
         game_seed=args.game_seed,
         tag=args.tag,
     )
+    recorder = Recorder(choose_log_dir(args.log_dir))
     with ExitStack() as stack:
-        recorder = stack.enter_context(closing(Recorder(choose_log_dir(args.log_dir), settings)))
         lobby = stack.enter_context(
             closing(Lobby(args.max_games, args.idle_timeout) if args.http else Lobby())
         )

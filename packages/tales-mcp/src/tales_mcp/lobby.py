@@ -6,9 +6,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from tales.errors import RunStopped, Unavailable, UsageError
 from tales_mcp.playthrough import Playthrough
+
+P = TypeVar("P", bound=Playthrough)
 
 
 @dataclass
@@ -36,7 +39,7 @@ class Lobby:
         seat = self._seats.get(handle)
         return seat is not None and seat.game is not None
 
-    def start(self, handle: str, load: Callable[[], Playthrough]) -> None:
+    def start(self, handle: str, load: Callable[[], P]) -> P:
         """Put a new game under a handle. The one that was there ends, once the new one has loaded."""
         self._make_room(handle)
         with self._lock:
@@ -56,6 +59,7 @@ class Lobby:
                 leaving.close()
             if not seated:
                 raise RunStopped("The game was closed while it was loading. Start a new one.")
+            return game
 
     @contextmanager
     def visit(self, handle: str) -> Iterator[Playthrough]:

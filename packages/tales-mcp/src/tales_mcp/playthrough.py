@@ -3,16 +3,16 @@
 import logging
 import threading
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import get_args
 
 from tales import Episode
-from tales.adapter import Protocol
 from tales.engines import EnginePool
 from tales.errors import GameOver, RunStopped
 from tales.info import Assist
 from tales.mapping import GameMap
-from tales.store import End, EpisodeFile, Note, Record, Step
+from tales.store import End, EpisodeFile, Note, Record, RunSettings, Step
 from tales_mcp.recorder import Recorder
 
 log = logging.getLogger("tales.mcp")
@@ -21,24 +21,18 @@ log = logging.getLogger("tales.mcp")
 class Playthrough:
     """Use it only inside `in_use`. A game in which no step is played is not stored."""
 
-    def __init__(
-        self,
-        game: str,
-        seed: int | None,
-        engines: EnginePool,
-        recorder: Recorder,
-        *,
-        nb_steps: int | None = None,
-        protocol: Protocol = "standard",
-        assists: Collection[Assist] = (),
-    ) -> None:
+    def __init__(self, game: str, settings: RunSettings, engines: EnginePool, recorder: Recorder) -> None:
         self.episode = Episode(
-            game, seed=seed, nb_steps=nb_steps, protocol=protocol, assists=assists, engines=engines
+            game,
+            seed=settings.game_seed,
+            nb_steps=settings.nb_steps,
+            protocol=settings.protocol,
+            assists=[assist for assist in get_args(Assist) if assist in settings.assists],
+            engines=engines,
         )
-        self.seed = seed
         self.finished = False
         """Its log is complete."""
-        self._recorder = recorder
+        self._settings, self._recorder = settings, recorder
         self._file: EpisodeFile | None = None
         self._began = time.monotonic()
         self._lock = threading.RLock()
@@ -74,7 +68,7 @@ class Playthrough:
     def append(self, *records: Record) -> None:
         """Store records, and follow their steps on the map."""
         try:
-            self._file = self._file or self._recorder.begin(self.episode, self.seed)
+            self._file = self._file or self._recorder.begin(self._settings, self.episode)
             self._file.append(*records)
         except RunStopped:
             self.finished = True  # playing on would leave a gap in the log

@@ -1,4 +1,4 @@
-"""Stores the games that a server hosts as one run, which appears with the first step."""
+"""Stores the games that a server hosts in new runs: one for each of the settings played with."""
 
 import logging
 import os
@@ -6,59 +6,50 @@ import secrets
 import stat
 import tempfile
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 from tales import Episode
-from tales.errors import RunStopped, UsageError
+from tales.errors import UsageError
 from tales.store import EpisodeFile, Header, Manifest, RunSettings, RunWriter
 
 log = logging.getLogger("tales.mcp")
 
 
 class Recorder:
-    def __init__(self, log_dir: Path, settings: RunSettings) -> None:
+    def __init__(self, log_dir: Path) -> None:
         self._log_dir = log_dir
-        self._settings = settings.model_copy(update={"origin": secrets.token_hex(8)})
-        self._writer: RunWriter | None = None
-        self._repeats: Counter[str] = Counter()
+        self._origin = secrets.token_hex(8)
+        self._repeats: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self._lock = threading.Lock()
-        self._closed = False
 
-    def begin(self, episode: Episode, game_seed: int | None) -> EpisodeFile:
+    def begin(self, settings: RunSettings, episode: Episode) -> EpisodeFile:
         """The file of a new episode, with its opening. Playing a game again makes a repeat of it."""
+        settings = settings.model_copy(update={"origin": self._origin})
         game, session = episode.game, episode.session
         with self._lock:
-            if self._closed:
-                raise RunStopped("The server is stopping.")
-            news = Manifest(
-                id=self._settings.id,
-                settings=self._settings,
+            repeats = self._repeats[settings.id]
+            manifest = Manifest(
+                id=settings.id,
+                settings=settings,
                 games={game: session.framework},
                 sources={game: session.instance.source},
-                repeats=self._repeats[game] + 1,
+                repeats=repeats[game] + 1,
             )
-            if self._writer is None:
-                self._writer = RunWriter(self._log_dir, news)
-                log.info("Storing the run in %s", self._writer.folder)
-            else:
-                self._writer.save(self._writer.manifest.merged(news))
             header = Header(
-                run=news.id,
+                run=settings.id,
                 game=game,
                 framework=session.framework,
-                repeat=self._repeats[game],
-                game_seed=game_seed,
+                repeat=repeats[game],
+                game_seed=settings.game_seed,
             )
-            file = self._writer.episode(header, [episode.opening])
-            self._repeats[game] += 1
+            # No other process has our origin, so the run's lock need not use up an open file meanwhile.
+            with RunWriter(self._log_dir, manifest) as writer:
+                file = writer.episode(header, [episode.opening])
+            if not repeats:
+                log.info("Storing the run in %s", writer.folder)
+            repeats[game] += 1
             return file
-
-    def close(self) -> None:
-        with self._lock:
-            self._closed = True
-            if self._writer:
-                self._writer.close()
 
 
 def choose_log_dir(asked: Path | None) -> Path:

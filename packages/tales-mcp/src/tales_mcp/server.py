@@ -48,9 +48,8 @@ class Arcade:
     def start(self, handle: str, game: str = "", seed: int | None = None) -> Answer:
         if not (name := game.strip() or self.game):
             raise UsageError("No game has been chosen. Call new_game with a name, such as zork1.")
-        seed = self.settings.game_seed if seed is None else seed
-        rules: dict[str, Any] = {"nb_steps": self.settings.nb_steps, "protocol": self.settings.protocol}
-        self.lobby.start(handle, partial(Playthrough, name, seed, self.engines, self.recorder, **rules))
+        settings = self.settings if seed is None else self.settings.model_copy(update={"game_seed": seed})
+        self.lobby.start(handle, partial(Playthrough, name, settings, self.engines, self.recorder))
         return self.ask(handle, answers.opening)
 
     def ask(self, handle: str, question: Callable[[Playthrough], Answer]) -> Answer:
@@ -73,9 +72,7 @@ class _Tools:
         # The lock is fair, so commands that were sent together are played in the order that they came.
         async with self._queues.setdefault(handle, anyio.Lock()):
             try:
-                text, data = await anyio.to_thread.run_sync(
-                    work, abandon_on_cancel=False, limiter=self._threads
-                )
+                text, data = await anyio.to_thread.run_sync(work, limiter=self._threads)
             except TalesError as error:
                 raise ToolError(str(error)) from error
         return CallToolResult(content=[TextContent(type="text", text=text)], structured_content=data)

@@ -64,15 +64,20 @@ def listen(host: str, port: int) -> socket.socket:
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
         )
     except OSError as error:
-        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "no such address"
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
         raise UsageError(f"Can't listen on {host}, port {port}: {cause}. Change --port or --host.") from error
-    if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
+    if not is_private(listener):
         log.warning(
             "There is no login: anyone who can reach %s can play. "
             "Other machines are answered under the names that --allow-host gives.",
             host,
         )
     return listener
+
+
+def is_private(listener: socket.socket) -> bool:
+    """Only this machine can reach it."""
+    return ipaddress.ip_address(listener.getsockname()[0]).is_loopback
 
 
 def address(listener: socket.socket) -> str:
