@@ -60,6 +60,7 @@ class Machine:
         self.story = story.read_bytes()
         _check_header(story, self.story)
         self._path = os.fsencode(story.absolute())
+        self._closed = False
         self._seed: int | None = None
         self._saved_game: bytes | None = None
 
@@ -158,10 +159,11 @@ class Machine:
         return True
 
     def close(self) -> None:
+        self._closed = True
         self._release()
 
     def _check_open(self) -> None:
-        if not self._release.alive:
+        if self._closed:
             raise EngineError("The game has been closed.")
 
     def _relative(self, word: int) -> tuple[int, int]:

@@ -15,11 +15,15 @@ from tales_jericho.trial import Trial, is_ambiguous, is_refusal, words_of
 _COMPASS = ("north", "south", "east", "west", "up", "down")
 _DIAGONALS = {"northeast": "ne", "northwest": "nw", "southeast": "se", "southwest": "sw"}
 _OTHER_WAYS = ("enter", "exit", "in", "out", "port", "starboard", "fore", "aft")
-_REPLIES = ("yes", "no", "1", "2", "3", "4", "take all")
+_REPLIES = ("yes", "no", "1", "2", "3", "4", "take all", "drop all")
 _NOT_THINGS = frozenset(
     (*_COMPASS, *_DIAGONALS, *_DIAGONALS.values(), *words_of("a an the of and to in on at it its you your"))
-) | frozenset(words_of("yourself me my myself all is are there here that this them him her one with from by"))
-_OUT_OF_GAME = frozenset((*ILLEGAL_ACTIONS, "undo", "oops", "hints", "unscript", "transcript")) - {"q"}
+) | frozenset(
+    words_of(
+        "yourself me my myself all is are there here that this them him her one each every other with from by"
+    )
+)
+_OUT_OF_GAME = frozenset((*ILLEGAL_ACTIONS, "undo", "oops", "hints", "allhints", "unscript", "transcript"))
 _NOUN_OR_ADJECTIVE = 0x80 | 0x20
 _MOST_THINGS = 30
 
@@ -57,6 +61,10 @@ def templates(grammar: str, word_length: int) -> tuple[Template, ...]:
     for line in filter(str.strip, grammar.split(";")):
         choices = [[whole.get(word, word) for word in part.split("/")] for part in line.split()]
         words = [max(choice, key=lambda word: (len(word) > 1, _usage().get(word, 0))) for choice in choices]
+        if "look" in choices[0] and words[1:2] != ["OBJ"]:
+            words[0] = "look"  # not "examine in"
+        if words in (["look"], ["inventory"]):
+            continue
         if _OUT_OF_GAME.isdisjoint((words[0], words[0][:word_length])) and words.count("OBJ") <= 2:
             pattern = " ".join(words).replace("{", "{{").replace("}", "}}").replace("OBJ", "{}")
             weight = math.log(1 + min(_usage().get(words[0], 0), 3000)) - 1.5 * (len(words) - 1)
@@ -116,5 +124,9 @@ def _things(trial: Trial) -> list[_Thing]:
         # Backwards, to meet a noun before its adjectives.
         for index in reversed(range(len(words))):
             if words[index] not in _NOT_THINGS and (story.flags(words[index]) or 0) & _NOUN_OR_ADJECTIVE:
-                add(words[max(index - 1, 0) : index + 1], held, weight)
+                add(
+                    [word for word in words[max(index - 1, 0) : index + 1] if word not in _NOT_THINGS],
+                    held,
+                    weight,
+                )
     return list(things.values())[:_MOST_THINGS]

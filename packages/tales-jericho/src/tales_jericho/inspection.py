@@ -14,15 +14,17 @@ _DARKNESS = re.compile(
     r"\A(Darkness|Dark)\n|\A.{0,40}(pitch[ -](black|dark)|too dark to see|can't see (anything|a thing))",
     re.IGNORECASE,
 )
-_POSTURE = re.compile(r" \((in|on|inside|as|sitting|lying|standing) .*\)$|, (in|on) (the|your|a) .*$")
+_POSTURE = re.compile(r" \((in|on|inside|as|sitting|lying|standing) .*\)$|, (in|on|standing|sitting) .*$")
 _FILLERS = frozenset(("a", "an", "the", "of", "and", "your", "my", "some", "pair", "with", "in", "on", "to"))
 
 
 def inspect(trial: Trial) -> Inspection:
+    look = trial.answer("look") if trial.pass_key_prompt() else ""
+    if trial.whereabouts()[1] != trial.room:
+        look = ""  # the player is being carried along, so the text may be of the next room
     names = trial.story.names
     name = names[trial.room]
-    look = trial.answer("look") if trial.pass_key_prompt() else ""
-    heading = _heading(look, name)
+    heading = _heading(look, "" if trial.story.is_internal(trial.room) else name)
     dark = _DARKNESS.search(look) is not None and (not heading or heading.lower() != name.lower())
     room = "Darkness" if dark else heading or ("" if trial.story.is_internal(trial.room) else name) or None
     room_id = str(trial.room) if trial.room else None
@@ -31,8 +33,8 @@ def inspect(trial: Trial) -> Inspection:
 
     here = () if dark else tuple(_seen(trial, trial.room, look))
     # A game that waits for yes or no describes nothing.
-    answers = bool(heading or dark or here)
-    carried = tuple(_seen(trial, trial.player, trial.answer("inventory"))) if look else ()
+    answers = bool(heading or dark or here or look.startswith("You are"))
+    carried = tuple(_seen(trial, trial.player, trial.answer("inventory")))
     if not carried and not answers:
         carried = tuple(names[thing] for thing in trial.contents(trial.player) if names[thing])
     return Inspection(room, room_id, carried, here if answers else None, trial.story.all_names)
@@ -42,13 +44,13 @@ def _heading(look: str, name: str) -> str:
     """The title above a room's description, if the text has one."""
     lines = [line.strip(" <>") for line in look.split("\n")]
     for line in lines:
-        if name and line.lower().strip("()").startswith(name.lower()) and len(line) < len(name) + 40:
+        if name and line.lower().lstrip("(").startswith(name.lower()) and len(line) < len(name) + 40:
             title = line.lstrip("(")[: len(name)]
             if not line.endswith((".", "!", '"')) or title == line:
                 return title
-    first = lines[0]
-    is_title = 0 < len(first) < 60 and first[0].isupper() and first[-1] not in '.!?":]'
-    return _POSTURE.sub("", first) if is_title else ""
+    first = _POSTURE.sub("", lines[0])
+    is_title = len(lines) > 1 and re.fullmatch(r"[A-Z][^.!?]{1,50}[\w)]", first)
+    return first if is_title else ""
 
 
 def _seen(trial: Trial, holder: int, text: str) -> Iterator[str]:

@@ -10,8 +10,8 @@ from tales_jericho.candidates import Template, candidates
 from tales_jericho.trial import Trial
 
 # Both bounds are counts, so the answer is the same on every machine.
-_MOST_CANDIDATES = 2500
-_MOST_INSTRUCTIONS = 20_000_000
+_MOST_CANDIDATES = 2000
+_MOST_INSTRUCTIONS = 15_000_000
 _KEYS = ("q", "", "y", "n", "1", "2", "3", "4")
 
 

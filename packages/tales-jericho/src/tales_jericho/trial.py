@@ -4,6 +4,7 @@ import re
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tales_frotz import Machine, Outcome
 from tales_jericho.zcode import Story
@@ -45,8 +46,7 @@ class Trial:
         self._entry = self._start = machine.image()
         self._answers: dict[str, str] = {}
         self.player = int(machine.lib.get_self_object_num())
-        self.parents = story.parents(story.entries(machine.memory[story.table]))
-        self.room = self._find_room()
+        self.parents, self.room = self.whereabouts()
 
     def __enter__(self) -> Self:
         return self
@@ -66,6 +66,7 @@ class Trial:
             if not self.run("q") or self.machine.ended:
                 break
             self._start, self.text = self.machine.image(), self.machine.text
+            self.parents, self.room = self.whereabouts()
         return False
 
     def run(self, command: str) -> bool:
@@ -95,12 +96,17 @@ class Trial:
             things += [inner for inner in self.contents(thing) if inner != holder]
         return things
 
-    def _find_room(self) -> int:
+    def whereabouts(self) -> tuple[NDArray[np.intp], int]:
+        """Each object's holder, and the player's room, as the machine now has them."""
+        parents = self.story.parents(self.story.entries(self.machine.memory[self.story.table]))
+        return parents, self._find_room(parents)
+
+    def _find_room(self, parents: NDArray[np.intp]) -> int:
         if self.story.version <= 3:
             room = self.story.first_global(self.machine.memory)
-            return room if room < len(self.parents) else 0
+            return room if room < len(parents) else 0
         holders = [self.player]
-        while 0 < (holder := int(self.parents[holders[-1]])) < len(self.parents) and holder not in holders:
+        while 0 < (holder := int(parents[holders[-1]])) < len(parents) and holder not in holders:
             holders.append(holder)
         # Infocom keeps its rooms in one object, and Inform keeps them in none.
         if self.story.is_infocom and len(holders) > 2:
