@@ -9,6 +9,8 @@ import pytest
 
 from support.needs import ROOT, SHARED
 
+pytest_plugins = ["support.plugins"]
+
 
 def pytest_addoption(parser):
     parser.addoption("--exhaustive", action="store_true", help="also run the long sweeps")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from tales import registry
 from tales.errors import TalesError, UsageError
 from tales.store import Header, Manifest, Run, RunWriter
+from tales_benchmark.cluster.connection import require_ray
 from tales_benchmark.results import RunResult, summarize
 from tales_benchmark.runner.backlog import Backlog, read_backlog
 from tales_benchmark.runner.plan import Plan
@@ -26,6 +27,8 @@ class Outcome:
 
 def execute(plan: Plan, *, quiet: bool = False) -> Outcome:
     options = plan.options
+    if options.executor == "ray":
+        require_ray()
     _check_agent(plan)
     located, unavailable = plan.locate()
     headers = list(plan.headers({game: instances.count for game, instances in located.items()}))

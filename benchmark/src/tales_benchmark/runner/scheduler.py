@@ -10,6 +10,7 @@ from tales.adapter import Instances
 from tales.engines import EnginePool
 from tales.errors import RunStopped
 from tales.store import Call, EpisodeFile, Header, Record, Run, RunWriter, Step
+from tales_benchmark.cluster.executor import RayExecutor
 from tales_benchmark.runner.backlog import Backlog
 from tales_benchmark.runner.inherit import inherit
 from tales_benchmark.runner.ledger import Ledger
@@ -60,7 +61,10 @@ class Scheduler:
         return self.ledger.stopped
 
     def _executor(self) -> Executor:
-        return LocalExecutor(self.plan.agent, self.engines, self.plan.options.debug)
+        options = self.plan.options
+        if options.executor == "ray":
+            return RayExecutor(self.plan.agent, options.ray_address, options.concurrency)
+        return LocalExecutor(self.plan.agent, self.engines, options.debug)
 
     def _play(self, header: Header, executor: Executor) -> None:
         for _ in range(_WORKERS_LOST):

@@ -54,6 +54,9 @@ class Agent:
     operational: ClassVar[frozenset[str]] = frozenset()
     """The flags that are left out of a run's identity and its record, such as time-outs."""
 
+    new: Callable[[], Any]
+    """Builds another like it. The runner provides it."""
+
     def __init__(self, **flags: Any) -> None:
         pass
 

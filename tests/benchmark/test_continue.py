@@ -1,0 +1,69 @@
+import pytest
+
+from support.cli import episodes, transcripts
+from tales.store import find_runs
+
+
+def folder(steps):
+    return next(run.folders[0] for run in find_runs(["logs"]) if run.manifest.settings.nb_steps == steps)
+
+
+@pytest.mark.parametrize("naming", ["auto", "folder", "id", "log folder"])
+def test_extending_pays_only_for_the_new_steps(scripted, cli, paid, naming):
+    scripted("--nb-steps", 2)
+    scripted()
+    paid()
+    parent = find_runs([folder(4)])[0].manifest.id
+    name = {"auto": [], "folder": [folder(4)], "id": [parent], "log folder": ["logs"]}[naming]
+    scripted("--nb-steps", 6, "--continue-from", *name)
+    assert paid() == [f"{game} {step}" for game in ("ToyLadder", "ToyLift", "ToyStairs") for step in (5, 6)]
+    assert find_runs([folder(6)])[0].manifest.parents == (parent,)
+    assert "Nothing is left" in scripted("--nb-steps", 6, "--continue-from", *name)
+    cli("verify", "logs")
+
+    scripted("--nb-steps", 6, "--log-dir", "clean")
+    assert transcripts(folder(6)) == transcripts("clean")
+    extended, clean = episodes(folder(6))["ToyLift.r0"], episodes("clean")["ToyLift.r0"]
+    assert (extended.usage, extended.header.parent) == (clean.usage, parent)
+    assert [sent[1:] for sent in extended.requests()] == [sent[1:] for sent in clean.requests()]
+
+
+@pytest.mark.parametrize(("script", "steps", "kept"), [("up,down", 2, 2), ("up", 9, 3)])
+def test_cutting_or_a_won_game_pays_nothing(scripted, paid, script, steps, kept):
+    scripted("--script", script)
+    paid()
+    scripted("--script", script, "--nb-steps", steps, "--continue-from")
+    assert paid() == []
+    logs = episodes(folder(steps)).values()
+    assert {(log.status, len(log.steps), log.usage.total) for log in logs} == {("finished", kept, kept * 10)}
+
+
+def test_other_parameters_are_refused_or_shown_as_the_nearest_miss(scripted, paid):
+    scripted("--envs", "ladder")
+    paid()
+    assert "seed is 10 there and 3 here" in scripted("--seed", 3, "--continue-from", folder(4), code=2)
+    assert "no such run" in scripted("--continue-from", "nowhere/else", code=2)
+    output = scripted("--envs", "ladder", "--seed", 3, "--continue-from")
+    assert "starts from scratch" in output and "seed is 10 there and 3 here" in output
+    assert len(paid()) == 4
+
+
+def test_the_protocol_is_inherited_and_another_prompt_is_a_warning(scripted, paid, monkeypatch):
+    scripted("--envs", "ladder", "--protocol", "paper")
+    paid()
+    monkeypatch.setenv("PROMPT", "theirs")
+    assert "another system prompt" in scripted("--nb-steps", 5, "--continue-from", folder(4))
+    manifest = find_runs([folder(5)])[0].manifest
+    assert (manifest.settings.protocol, len(manifest.warnings), paid()) == ("paper", 1, ["ToyLadder 5"])
+
+
+def test_an_observation_that_differs_is_a_warning(scripted, cli, monkeypatch):
+    scripted("--envs", "ladder")
+    monkeypatch.setenv("TOY_TEXT", " It rains.")
+    assert "differs from its parent" in scripted("--nb-steps", 5, "--continue-from", folder(4))
+    cli("verify", folder(5))
+
+
+def test_other_steps_suggest_continuing(scripted):
+    scripted("--envs", "ladder")
+    assert "Add --continue-from" in scripted("--envs", "ladder", "--nb-steps", 5)

@@ -1,0 +1,132 @@
+import asyncio
+
+import pytest
+
+from tales import Agent, Episode, journal
+from tales.agent import PastStep, Resign
+from tales.driver import build_agent, is_replayable
+from tales.errors import RunStopped
+from tales.play import Diverged, play
+from tales.store import EpisodeLog, Header, Message, Reply
+
+pytestmark = pytest.mark.usefixtures("toy")
+
+SCRIPT = ["up", "up\nup", "jump", "up", "down", "up"]
+
+
+class Memory:
+    """A sink that fails, like a crash, once it holds so many records."""
+
+    def __init__(self, records=(), room=999):
+        self.records, self.room = list(records), room
+
+    def append(self, *records):
+        self.records += records
+        if len(self.records) >= self.room:
+            raise RunStopped("crash")
+
+    def check(self):
+        pass
+
+    @property
+    def log(self):
+        return EpisodeLog(Header(run="r", game="ToyLadder", framework="toy"), self.records[:])
+
+
+def run(agent, sink=None):
+    sink = sink or Memory()
+    play(agent, Episode("ladder", nb_steps=len(SCRIPT)), sink.log, sink)
+    return sink.log
+
+
+class Thinker(Agent):
+    replayable = True
+
+    def __init__(self, paid):
+        self.paid, self.seen = paid, []
+
+    def act(self, obs, reward, done, infos):
+        self.seen.append(Message("user", f"{obs} {reward} {done}"))
+        journal.call(self.seen, {"call": "think"}, lambda: self.pay("Hmm."))
+        return journal.call(self.seen, {"call": "act"}, lambda: self.pay(SCRIPT[len(self.seen) - 1])).text
+
+    def pay(self, text):
+        self.paid.append(text)
+        return Reply(text=text)
+
+
+class Custom:
+    def __init__(self, paid):
+        self.paid, self.memory = paid, []
+
+    async def act(self, obs, reward, done, infos):
+        await asyncio.sleep(0)
+        self.paid.append(SCRIPT[len(self.memory)])
+        self.memory.append(obs)
+        return self.paid[-1], {"prompt": "".join(self.memory), "response": self.paid[-1], "nb_tokens": 5}
+
+    def restore(self, steps):
+        self.memory = [step.observation for step in steps]
+
+
+@pytest.mark.parametrize("kind", [Thinker, Custom])
+def test_a_crash_after_any_record_loses_nothing_and_pays_for_nothing_twice(kind):
+    clean = run(kind(expected := []))
+    for room in range(1, len(clean.records)):
+        paid, crashing = [], Memory(room=room)
+        with pytest.raises(RunStopped):
+            run(kind(paid), crashing)
+        resumed = run(kind(paid), Memory(crashing.records))
+        assert (paid, resumed.steps, resumed.notes, resumed.status) == (expected, clean.steps, [], "finished")
+        assert [sent[1:] for sent in resumed.requests()] == [sent[1:] for sent in clean.requests()]
+
+
+def test_agents_see_the_score_and_are_reset_after_a_restart():
+    class Watcher(Thinker):
+        def reset(self, obs, info):
+            resets.append(obs)
+
+    resets, agent = [], Watcher([])
+    run(agent)
+    restarted = "Move 2: rung 1.\n\n-= Restarting =-\nLadder test-0, seed None."
+    assert resets == ["Ladder test-0, seed None.", restarted]
+    assert [seen.content for seen in agent.seen[3:5]] == [f"{restarted} 0 True", "Move 1: rung 1. 1 False"]
+
+
+def test_restore_gets_the_past_and_its_absence_is_recorded():
+    class Forgetful(Agent):
+        def act(self, obs, reward, done, infos):
+            raise Resign
+
+    past = run(Thinker([])).records[:4]
+    log = run(Forgetful(), Memory(past))
+    assert ([note.kind for note in log.notes], log.end.resigned) == (["memory-lost"], True)
+    agent = Forgetful()
+    agent.restore = (restored := []).extend
+    assert run(agent, Memory(past)).notes == []
+    assert restored == [PastStep("Ladder test-0, seed None.", "up", "Move 1: rung 1.", 1, False)]
+
+
+def test_resuming_on_other_game_data_is_refused(monkeypatch):
+    past = run(Thinker([])).records[:4]
+    monkeypatch.setenv("TOY_TEXT", " It rains.")
+    monkeypatch.setenv("TOY_DATA", "b" * 64)
+    with pytest.raises(Diverged, match=r"other game data.*It rains"):
+        run(Thinker([]), Memory(past))
+
+
+def test_a_subclass_with_its_own_act_has_to_promise_again():
+    class Heir(Thinker):
+        pass
+
+    class Spender(Thinker):
+        def act(self, *args):
+            return "up"
+
+    assert (is_replayable(Heir([])), is_replayable(Spender([]))) == (True, False)
+
+
+def test_an_agent_gets_the_flags_that_it_takes():
+    agent = build_agent(Custom, {"paid": ["x"], "seed": 1})
+    assert agent.paid == agent.new().paid == ["x"]
+    assert build_agent(Agent, {"seed": 1}).new() is not None
