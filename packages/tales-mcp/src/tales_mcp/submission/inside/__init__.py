@@ -1,0 +1,1 @@
+"""What runs in a submission's own processes, under whatever library versions it has pinned."""
