@@ -5,6 +5,7 @@ forked children. This one has a single connection and no thread, and frees each 
 first call after Python has dropped it.
 """
 
+import io
 import os
 import socket
 import threading
@@ -56,7 +57,7 @@ class Jvm:
         self._socket = socket.socket()
         self._socket.settimeout(None)
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self._answers = self._socket.makefile("rb", buffering=65536)
+        self._answers = io.BufferedReader(self._socket.makefile("rb", buffering=0))
         try:
             self._socket.connect(("127.0.0.1", self.process.port))
             self._exchange(f"A\n{self.process.token}\n")
@@ -116,7 +117,7 @@ class Jvm:
 
     def _exchange(self, command: str) -> Any:
         with self.lock:
-            if self._answers.closed:
+            if not self.alive():
                 raise Stale("its JVM has ended")
             try:
                 # One at a time: Java delays a second answer by 40 ms, until the first is acknowledged.

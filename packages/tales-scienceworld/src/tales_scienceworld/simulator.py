@@ -24,7 +24,7 @@ class Simulator:
         self._random = jvm.singleton("scala.util.Random")
         self._generator = jvm.private_field("scala.util.Random", "self")
         self._ids = jvm.singleton("util.UniqueIdentifier")
-        with jvm.lock:
+        with self.using(self.new_globals()):
             self._console = jvm.new("scienceworld.runtime.pythonapi.PythonInterface")
 
     def new_globals(self, seed: int = 0, last_id: int = 0) -> Globals:
@@ -49,7 +49,9 @@ class Simulator:
         setup = maker.call("doTaskSetup", task, variation, universe, agent)
         if error := setup.call("_2"):
             raise EngineError(error)
-        return self.jvm.new("scienceworld.runtime.AgentInterface", universe, agent, setup.get("_1", "get"), "")
+        return self.jvm.new(
+            "scienceworld.runtime.AgentInterface", universe, agent, setup.get("_1", "get"), ""
+        )
 
     def console(self, interface: JavaObject) -> JavaObject:
         """The engine's own front end to a game. It is slow, so it is kept for what only it can do."""

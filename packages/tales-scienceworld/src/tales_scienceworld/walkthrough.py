@@ -37,6 +37,8 @@ def _solve(simulator: Simulator, task: str, variation: int, attempt: int) -> lis
         console = simulator.console(simulator.build(task, variation))
         history = jvm.new("scienceworld.goldagent.RunHistory", task, 0, variation, "", "", "")
         console.call("currentHistory_$eq", history)
+        console.call("score_$eq", 0.0)
+        console.call("isComplete_$eq", False)
         if attempt:
             state.random.call("setSeed", attempt)
         # It would otherwise reuse the routes of an earlier game.

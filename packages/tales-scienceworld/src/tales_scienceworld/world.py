@@ -1,5 +1,6 @@
 """One life in one variation of a task."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -8,6 +9,8 @@ from tales.adapter import Inspection, Turn
 from tales_jvm.bridge import JavaObject
 from tales_scienceworld.simulator import Simulator
 
+# The engine's classes for the player, rooms and electrical terminals.
+_NOT_AN_OBJECT = re.compile(r"scienceworld\.objects\.(agent\.|location\.|.*\.Terminal$)")
 _CONSOLE_COMMANDS = ("help", "objects", "task")
 _SILENCE = (  # the console's words, when the engine has none
     "Unknown action.  Type 'help' for a list of actions, "
@@ -32,7 +35,9 @@ class World:
         command = command.strip(" ")  # or " 0" would cancel a menu
         with self._simulator.using(self._globals):
             if command.lower() in _CONSOLE_COMMANDS:
-                return replace(self._turn, text=self._simulator.console(self._interface).call("step", command))
+                return replace(
+                    self._turn, text=self._simulator.console(self._interface).call("step", command)
+                )
             return self._step(command)
 
     def admissible_commands(self) -> list[str]:
@@ -42,8 +47,10 @@ class World:
 
     def inspect(self) -> Inspection:
         with self._without_effect():
-            room, inventory = self._agent.get("getContainer", "get"), self._agent.call("getInventoryContainer")
-            player = {self._agent.call("uuid"), inventory.call("uuid")}
+            room, inventory = (
+                self._agent.get("getContainer", "get"),
+                self._agent.call("getInventoryContainer"),
+            )
             carried = _names(inventory.call("getContainedObjectsRecursiveAccessible", False))
             here = _names(room.call("getContainedObjectsRecursiveAccessible", False))
             everything = _names(self._interface.get("universe", "getContainedObjectsRecursive"))
@@ -51,8 +58,8 @@ class World:
                 room=room.call("name"),
                 room_id=str(room.call("uuid")),
                 inventory=tuple(sorted(carried.values())),
-                objects_here=tuple(sorted(here[id] for id in here.keys() - carried.keys() - player)),
-                objects=tuple(sorted({everything[id] for id in everything.keys() - player})),
+                objects_here=tuple(sorted(here[id] for id in here.keys() - carried.keys())),
+                objects=tuple(sorted(set(everything.values()))),
             )
 
     def _step(self, command: str) -> Turn:
@@ -81,10 +88,11 @@ class World:
 
 
 def _names(things: JavaObject) -> dict[int, str]:
-    """The names that the player reads, by id. Hidden objects, such as terminals, are left out."""
+    """The names that the player reads, by id."""
     found = {}
     iterator = things.call("iterator")
     while iterator.call("hasNext"):
-        if not (thing := iterator.call("next")).call("isHidden"):
+        thing = iterator.call("next")
+        if not _NOT_AN_OBJECT.match(thing.call("className") or ""):
             found[thing.call("uuid")] = thing.call("getDescriptName", "")
     return found

@@ -39,4 +39,5 @@ class TextWorldExpressAdapter(Adapter):
         from tales_jvm.shared import shared_jvm
         from tales_twx.game import ExpressGame
 
-        return ExpressGame(shared_jvm(ENGINE), instance)
+        seed = seeds(instance.game, instance.split)[instance.index]
+        return ExpressGame(shared_jvm(ENGINE), instance.game, instance.split, seed)

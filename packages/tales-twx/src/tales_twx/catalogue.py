@@ -1,5 +1,8 @@
 """The 16 games: the engine's name and settings for each, as the TALES paper chose them."""
 
+import json
+from functools import cache
+from importlib.resources import files
 from typing import NamedTuple
 
 from tales.adapter import Split
@@ -42,5 +45,13 @@ FOLDS: dict[Split, str] = {"train": "train", "valid": "dev", "test": "test"}
 _FIRST_SEED: dict[Split, int] = {"train": 0, "valid": 10_000, "test": 20_000}
 
 
-def seeds(game: str, split: Split) -> range:
+def engine_seeds(split: Split) -> range:
     return range(_FIRST_SEED[split], _FIRST_SEED[split] + 1000)
+
+
+@cache
+def seeds(game: str, split: Split) -> tuple[int, ...]:
+    """The engine's seeds, less those outside the test split that give one of its games again."""
+    repeats = json.loads(files("tales_twx").joinpath("test_repeats.json").read_text())
+    dropped = set(repeats.get(game, {}).get(split, ()))
+    return tuple(seed for seed in engine_seeds(split) if seed not in dropped)

@@ -6,10 +6,10 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from tales.adapter import Game, Inspection, Instance, Turn
+from tales.adapter import Game, Inspection, Split, Turn
 from tales.errors import EngineError
 from tales_jvm.bridge import JavaObject, Jvm
-from tales_twx.catalogue import FOLDS, GAMES, Settings, seeds
+from tales_twx.catalogue import FOLDS, GAMES, Settings
 
 _INTERFACE = "textworldexpress.runtime.PythonInterface"
 _SORTING_PROBLEM = "textworldexpress.preprocessing.SortingProblem"
@@ -17,11 +17,9 @@ _ONE_ROOM = ("arithmetic", "sorting", "peckingorder")
 
 
 class ExpressGame(Game):
-    def __init__(self, jvm: Jvm, instance: Instance) -> None:
-        self._settings = GAMES[instance.game]
-        self._seed = seeds(instance.game, instance.split)[instance.index]
-        self._fold = FOLDS[instance.split]
-        self.name = f"{instance.split}/{self._seed}"
+    def __init__(self, jvm: Jvm, game: str, split: Split, seed: int) -> None:
+        self._settings, self._fold, self._seed = GAMES[game], FOLDS[split], seed
+        self.name = f"{split}/{seed}"
         self._jvm = jvm
         self._engine = self._new_engine()
 
