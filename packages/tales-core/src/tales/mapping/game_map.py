@@ -1,12 +1,15 @@
 """Rooms, and the exits between them."""
 
+import re
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from tales.adapter import Inspection
-from tales.mapping.moves import movement, opposite
+from tales.mapping.moves import COMPASS, movement, opposite
 from tales.mapping.reading import Sighting, is_dark, read_exits, read_room
+
+_STAYED = re.compile(r"\s*You (?:can't|cannot) ")
 
 
 @dataclass
@@ -31,6 +34,8 @@ class Room:
     """`None` until the game has named it."""
     exits: dict[str, Exit] = field(default_factory=dict)
     """By the name that `movement` gives each."""
+    description: str = ""
+    """The text that last described it in full."""
     dark: bool = False
     visits: int = 0
 
@@ -48,11 +53,12 @@ class GameMap:
         self.here: Room | None = None
         """`None` only before `start`."""
         self._leads: dict[str, set[str]] = {}
+        self._titles = 0  # a game that gives its rooms titles is not read in any other way
 
     def start(self, text: str, inspection: Inspection | None = None) -> Room:
         """The game is at its beginning. The map keeps what earlier lives found."""
         self.here = None
-        seen = read_room(text, arriving=True)
+        seen = read_room(text, from_prose=True)
         first = next(iter(self.rooms.values()), None)
         room = self._inspected(inspection) or first or self._add(seen.name if seen else None)
         return self._enter(room, seen, text)
@@ -63,10 +69,11 @@ class GameMap:
             return self.start(text, inspection)
         way = movement(command)
         looking = command.strip().lower() in ("l", "look", "look around")
-        seen = read_room(text, arriving=way is not None or (looking and origin.name is None))
+        lost = way is not None or (looking and origin.name is None)
+        seen = read_room(text, from_prose=lost and self._titles < 2)
         if seen and not (way or looking or seen.unique) and _only_shows_text(command):
             seen = None
-        room = self._inspected(inspection) or self._identify(origin, way, seen, is_dark(text))
+        room = self._inspected(inspection) or self._identify(origin, way, seen, text)
         if way:
             leaving = origin.exits.setdefault(way, Exit(command.strip()))
             leaving.blocked = room is origin
@@ -74,16 +81,25 @@ class GameMap:
                 leaving.command, leaving.to = command.strip(), room.id
         return self._enter(room, seen, text)
 
-    def suggest(self, commands: Iterable[str]) -> None:
-        """Add the movements among these commands as untried exits of the present room."""
+    def suggest(self, commands: Iterable[str], *, respell: bool = True) -> None:
+        """Add the movements among these commands as untried exits of the present room.
+
+        With `respell`, each replaces another spelling of the same untried exit.
+        """
         for command in commands:
             if self.here and (way := movement(command)):
-                self.here.exits.setdefault(way, Exit(command))
+                known = self.here.exits.get(way)
+                # Some parsers know `ne` and not `northeast`.
+                if known is None or (known.untried and respell):
+                    self.here.exits[way] = Exit(command)
 
-    def routes(self, avoid: Collection[tuple[str, str]] = ()) -> Iterator[tuple[Room, list[str]]]:
+    def routes(
+        self, avoid: Collection[tuple[str, str]] = (), *, presume: bool = False
+    ) -> Iterator[tuple[Room, list[str]]]:
         """Each room that confirmed exits reach, nearest first, with the commands that lead there.
 
-        `avoid` holds exits not to take, as (room id, way).
+        `avoid` holds exits not to take, as (room id, way). With `presume`, an untried exit is taken to
+        lead to the room `behind` it.
         """
         queue: deque[tuple[Room, list[str]]] = deque([(self.here, [])] if self.here else [])
         reached = {room.id for room, _ in queue}
@@ -91,9 +107,17 @@ class GameMap:
             room, route = queue.popleft()
             yield room, route
             for way, out in room.exits.items():
-                if out.to and out.to not in reached and not out.blocked and (room.id, way) not in avoid:
-                    reached.add(out.to)
-                    queue.append((self.rooms[out.to], [*route, out.command]))
+                ends = [self.rooms[out.to]] if out.to else self.behind(room, way) if presume else []
+                if ends and ends[0].id not in reached and not out.blocked and (room.id, way) not in avoid:
+                    reached.add(ends[0].id)
+                    queue.append((ends[0], [*route, out.command]))
+
+    def behind(self, room: Room, way: str | None) -> list[Room]:
+        """Where a way probably leads: the rooms from which the opposite way has led to this one."""
+        back = opposite(way or "")
+        return [
+            other for other in self.rooms.values() if back in other.exits and other.exits[back].to == room.id
+        ]
 
     def route_to_untried(self, avoid: Collection[tuple[str, str]] = ()) -> list[str] | None:
         """The commands that reach the nearest untried exit, and take it."""
@@ -131,15 +155,16 @@ class GameMap:
         room.name = inspection.room or room.name
         return room
 
-    def _identify(self, origin: Room, way: str | None, seen: Sighting | None, dark: bool) -> Room:
+    def _identify(self, origin: Room, way: str | None, seen: Sighting | None, text: str) -> Room:
         """Which room the text shows."""
         expected = self.rooms.get(origin.exits[way].to or "") if way in origin.exits else None
-        behind = [room for room in self.rooms.values() if way and self._leads_to(room, opposite(way), origin)]
-        if dark and (seen is None or seen.name.lower() == "darkness"):
+        behind = self.behind(origin, way)
+        if is_dark(text) and (seen is None or seen.name.lower() == "darkness"):
             return (expected or next(iter(behind), None) or self._add(None)) if way else origin
         if seen is None:
             return origin
-        if not way and origin.name == seen.name:
+        # Getting off a chair shows the room again, and so may a refusal to move.
+        if origin.name == seen.name and (way not in COMPASS or _STAYED.match(text)) and expected is None:
             return origin
         namesakes = [room for room in reversed(self.rooms.values()) if room.name == seen.name]
         if seen.unique and namesakes:
@@ -150,15 +175,12 @@ class GameMap:
             lambda room: room is not origin and seen.lead in self._leads[room.id],
             lambda room: room in behind,
             lambda room: room is not origin and not seen.lead,
-            lambda room: seen.lead in self._leads[room.id] and opposite(way or "") is None,
+            lambda room: not seen.lead,
         ]
         if known := next((room for test in tests for room in namesakes if test(room)), None):
             return known
         unnamed = [room for room in ((expected, *behind) if way else (origin,)) if room and room.name is None]
         return unnamed[0] if unnamed else self._add(seen.name)
-
-    def _leads_to(self, room: Room, way: str | None, target: Room) -> bool:
-        return way in room.exits and room.exits[way].to == target.id
 
     def _add(self, name: str | None) -> Room:
         room = Room(f"text-{len(self.rooms) + 1}", name)
@@ -173,9 +195,12 @@ class GameMap:
             seen = None
         if arrived or seen:
             room.dark = is_dark(seen.body[:80] if seen else text)
-            self.suggest(read_exits(seen.body if seen else text))
+            self.suggest(read_exits(seen.body if seen else text), respell=False)
         if seen:
             room.name = room.name or seen.name
+            self._titles += seen.titled
+            if len(seen.body.strip()) > len(room.description) // 2:  # a brief return says less
+                room.description = seen.body.strip()
             leads.update(filter(None, [seen.lead]))
         return room
 

@@ -20,19 +20,20 @@ _NAMED = re.compile(
 )
 _BANNER = re.compile(r"^.*(?:serial n(?:umber|o)|standard interpreter).*$", re.IGNORECASE | re.MULTILINE)
 _TITLE = re.compile(
-    r"(?:<+ *)?(?P<name>[A-Z0-9][\w'\u2019&/#. -]*?(?:, [A-Z][\w' -]*?)*)(?: *>+)?"
-    r"(?:,? \(.*\)|, (?:in|on|at|under|behind|sitting|lying|standing) [\w' -]+)?"
+    r"(?:<+ *)?(?P<name>[A-Z0-9](?:[\w'\u2019&/#., -]|\"\w+\")*?)(?: *>+)?"
+    r"(?:,? \(.*\)|, (?:(?:in|on) (?:the|your|an?)|sitting|lying|standing) [\w' -]+)?"  # where one sits
 )
 _SENTENCE_START = re.compile(r"(?:You|Your|I|It|There|That|What|Which|Please|Press|Score|By|Copyright)\b")
 _WHERE = re.compile(
-    r"^You(?: are|'re) (?:now |standing )?((?:in|at|on|inside|outside) [^.\n]+)", re.MULTILINE
+    r"^You(?: are|'re) (?:standing )?((?:in|at|on|inside|outside) (?!your (?:own )?feet)[^.\n]+)",
+    re.MULTILINE,
 )
-_LISTING = re.compile(r"There (?:is|are) |You (?:can )?(?:also )?see |.*\b(?:here|on the (?:ground|floor))\b")
+_LISTING = re.compile(
+    r"There (?:is|are) |You (?:can )?(?:also )?(?:see|hear) |(?!You|This).*\b(?:here|on the (?:ground|floor))\b"
+)
 
 _POINT = re.compile(r"\b((?:north|south)[- ]?(?:east|west)|north|south|east|west)(?:wards?|ern)?\b(?! of\b)")
-_VERTICAL = (
-    r"\b(?:stair\w*|steps|ladder|lead\w*|go|goes|climb\w*|slop\w+|exits?)\b[^.]{0,60}?\b%s(?:wards?)?\b"
-)
+_VERTICAL = r"\b(?:stair\w*|steps|ladder|lead\w*|exits|goes|climb\w*|slop\w+)\b[^.]{0,60}?\b%s(?:wards?)?\b"
 _UP, _DOWN = re.compile(_VERTICAL % "up" + r"|\bupstairs"), re.compile(_VERTICAL % "down" + r"|\bdownstairs")
 _SHIPBOARD = re.compile(r"\bto (port|starboard)\b|\b(aft|fore)\b")
 _MOVE = re.compile(r"\b[Tt]o the (North|South|East|West),? you see ")
@@ -49,6 +50,7 @@ class Sighting:
     """The text that describes it."""
     unique: bool = False
     """No other room has this name."""
+    titled: bool = True
 
     @property
     def lead(self) -> str:
@@ -62,8 +64,8 @@ def is_dark(text: str) -> bool:
     return _DARK.search(text) is not None
 
 
-def read_room(text: str, *, arriving: bool) -> Sighting | None:
-    """The room that a text shows. Only when `arriving` may a plain sentence name it."""
+def read_room(text: str, *, from_prose: bool) -> Sighting | None:
+    """The room that a text shows. With `from_prose`, a sentence such as "You are in a hut" may name it."""
     if named := list(_NAMED.finditer(text)):
         return Sighting(next(filter(None, named[-1].groups())), text[named[-1].start() :], unique=True)
     if banners := list(_BANNER.finditer(text)):
@@ -72,8 +74,8 @@ def read_room(text: str, *, arriving: bool) -> Sighting | None:
         found = _titled(after) or _titled(before.rpartition("\n\n")[0])
     else:
         found = _titled(text)
-    if not found and arriving and (where := _WHERE.search(text)):
-        return Sighting(where[1][0].upper() + where[1][1:], text[where.start() :])
+    if not found and from_prose and (where := _WHERE.search(text)):
+        return Sighting(where[1][0].upper() + where[1][1:], text[where.start() :], titled=False)
     return found
 
 
@@ -93,11 +95,11 @@ def read_exits(text: str) -> list[str]:
 
 def _titled(text: str) -> Sighting | None:
     """The last title that heads a paragraph and has text right below it, or else the first title."""
-    lines = text.split("\n")
+    lines = text.lstrip("\n").split("\n")
     titles = [
         (index, name)
         for index, line in enumerate(lines)
-        if (index == 0 or not lines[index - 1].rstrip().endswith(":")) and (name := _title(line))
+        if (index == 0 or not lines[index - 1].rstrip().endswith(":")) and (name := _title(line, index == 0))
     ]
     if not titles:
         return None
@@ -110,14 +112,14 @@ def _titled(text: str) -> Sighting | None:
     return Sighting(name, "\n".join(lines[index + 1 :]))
 
 
-def _title(line: str) -> str | None:
+def _title(line: str, first: bool) -> str | None:
     if line.startswith("  ") or len(line) > 70 or not (match := _TITLE.fullmatch(line.strip())):
         return None
     name, words = match["name"], match["name"].split()
-    if name.endswith(".") or len(words) > 7 or not re.search("[A-Za-z]{2}", name) or " by " in name:
+    if name.endswith((".", ",")) or len(words) > 8 or not re.search("[A-Za-z]{3}", name):
         return None
     capitalised = all(word[0].isupper() for word in words if len(word) > 4)
     if _SENTENCE_START.match(name) and not (capitalised and name.startswith("Your ")):
         return None
-    # "A brass lamp" is a line of an inventory.
-    return name if capitalised or (len(words) <= 5 and words[0] not in ("A", "An", "Some")) else None
+    # Further down, "A brass lamp" is more likely a line of a list.
+    return name if capitalised or first or (len(words) <= 6 and words[0] not in ("A", "An", "Some")) else None

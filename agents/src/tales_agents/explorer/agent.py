@@ -1,0 +1,133 @@
+"""The explorer as an agent of `tales run`."""
+
+import hashlib
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import PositiveInt
+
+from tales import journal
+from tales.agent import Agent, Estimate
+from tales.errors import UsageError
+from tales.journal import Message
+from tales.store.records import RESTARTING
+from tales_agents.explorer.judge import POLICIES, policies_on
+from tales_agents.explorer.prompt import SYSTEM_PROMPT
+from tales_agents.explorer.react import Explorer
+from tales_agents.explorer.view import View
+from tales_agents.models import Model, add_model_arguments
+from tales_agents.models.settings import DEFAULT_SEED, Flags, NonNegative
+
+# Rough sizes in tokens, for estimates.
+_PROMPT, _REPLY = 900, 90
+_NEED_A_MODEL = ("api_base", "key", "option", "extra_body")
+
+
+class _Flags(Flags):
+    seed: int = DEFAULT_SEED
+    without: frozenset[str] = frozenset()
+    act_temp: NonNegative = 0.0
+    max_tokens: PositiveInt = 1024
+
+
+class ExplorerAgent(Agent):
+    """It takes its flags as keywords, all optional: `ExplorerAgent(llm="gpt-4o", without=["loops"])`."""
+
+    replayable = True
+    operational = Model.operational
+
+    def __init__(self, **flags: Any) -> None:
+        self._flags = own = _Flags.of(flags)
+        policies_on(own.without)
+        self._model = Model(**{"cache": False, **flags}) if flags.get("llm") is not None else None
+        if not self._model and (given := [name for name in _NEED_A_MODEL if flags.get(name)]):
+            raise UsageError(f"--{given[0].replace('_', '-')} is for a model. Name one with --llm.")
+        self._game = self._command = ""
+        self._explorer: Explorer | None = None
+
+    @classmethod
+    def add_arguments(cls, parser: ArgumentParser) -> None:
+        add_model_arguments(parser)
+        parser.set_defaults(llm=None)
+        add = parser.add_argument_group(
+            "explorer", "With no --llm it plays by its policies alone."
+        ).add_argument
+        add(
+            "--without",
+            nargs="+",
+            action="extend",
+            metavar="POLICY",
+            help=f"switch policies off: {', '.join(POLICIES)}",
+        )
+        add("--act-temp", type=float, default=0.0, metavar="T", help="the model's temperature (default: 0)")
+        add(
+            "--max-tokens", type=int, default=1024, metavar="N", help="a reply's limit (default: %(default)s)"
+        )
+
+    def begin(self, opening: View, game: str = "") -> Explorer:
+        """An explorer with this agent's model and flags, for one game."""
+        return Explorer(
+            opening,
+            self._ask if self._model else None,
+            seed=self._flags.seed,
+            without=self._flags.without,
+            name=game,
+        )
+
+    def reset(self, obs: str, info: dict[str, Any], env_name: str) -> None:
+        self._game = env_name
+        if RESTARTING not in obs:
+            self._explorer = None
+
+    def act(self, obs: str, reward: int, done: bool, infos: dict[str, Any]) -> str:
+        if self._explorer is None:
+            self._explorer = self.begin(_view(obs, infos), self._game)
+        else:
+            self._explorer.observe(self._command, _view(obs, infos))
+        self._command = self._explorer.decide()
+        return self._command
+
+    def episode_over(self, obs: str, info: dict[str, Any]) -> None:
+        if self._explorer:
+            self._explorer.observe(self._command, _view(obs, info))
+
+    def check_setup(self) -> None:
+        if self._model:
+            self._model.check_setup()
+
+    def estimate(self, steps: int) -> Estimate | None:
+        return self._model.estimate([(_PROMPT, _REPLY)] * steps) if self._model else None
+
+    @property
+    def params(self) -> dict[str, Any]:
+        params: dict[str, Any] = {"seed": self._flags.seed, "without": sorted(self._flags.without) or None}
+        if self._model:
+            digest = hashlib.sha256(SYSTEM_PROMPT.encode()).hexdigest()
+            params |= {**self._model.params, "system_prompt_sha256": digest}
+        return params
+
+    def _ask(self, messages: Sequence[Message]) -> str:
+        assert self._model
+        own = self._flags
+        reply = self._model.complete(messages, temperature=own.act_temp, max_tokens=own.max_tokens)
+        if reply.finish == "overflow":
+            journal.note(
+                "context-overflow", "A prompt did not fit the model's context, so the policies chose."
+            )
+        elif reply.finish == "length":
+            journal.note("reply-cut", "The model ran out of tokens in a reply. Raise --max-tokens.")
+        return reply.text
+
+
+def _view(obs: str, info: dict[str, Any]) -> View:
+    text, restarted, opening = obs.partition(RESTARTING)
+    valid = info.get("admissible_commands")
+    return View(
+        text=text,
+        score=info["score"],
+        moves=info["moves"],
+        valid=None if valid is None else tuple(valid),
+        inspection=info.get("inspection"),
+        restart=opening if restarted else None,
+    )

@@ -1,0 +1,135 @@
+"""Plays through an MCP server that has the tools of `tales mcp`."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, Any
+
+from tales.adapter import Inspection
+from tales.errors import TalesError, Unavailable, UsageError
+from tales_agents.explorer.view import View
+
+if TYPE_CHECKING:
+    from anyio.from_thread import BlockingPortal
+
+    from mcp import Client
+
+_SECRET = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
+# A first game may have to be downloaded or generated.
+_TIMEOUT = 600
+
+
+class RemoteGame:
+    """One game on a server. It uses whichever of the free tools the server offers."""
+
+    def __init__(self, portal: "BlockingPortal", client: "Client") -> None:
+        self._portal, self._client = portal, client
+        self._handle: dict[str, str] = {}
+        self.tools = {tool.name for tool in portal.call(client.list_tools).tools}
+        self.standing: dict[str, Any] = {}
+        """The server's latest `score`, `highscore`, `max_score`, `moves`, `steps` and `over`."""
+        if "play_action" not in self.tools:
+            raise UsageError("The server has no play_action tool. Give --server a `tales mcp` server.")
+
+    def start(self, game: str | None = None, seed: int | None = None) -> View:
+        choice = {name: value for name, value in (("game", game), ("seed", seed)) if value is not None}
+        if "new_game" in self.tools:
+            answer = self._call("new_game", **choice)
+            self._handle = {"handle": answer["handle"]} if "handle" in answer else {}
+            return self._view(answer, "text")
+        if choice:
+            raise UsageError("The server has no new_game tool. Give --game and --game-seed to the server.")
+        return (
+            self._view(self._call("memory"), "observation") if "memory" in self.tools else self.play("look")
+        )
+
+    def play(self, command: str) -> View:
+        return self._view(self._call("play_action", action=command), "text")
+
+    def _view(self, answer: dict[str, Any], field: str) -> View:
+        try:
+            text = answer[field]
+            names = ("score", "highscore", "max_score", "moves", "steps", "over")
+            self.standing = {name: answer[name] for name in names}
+        except KeyError as error:
+            raise UsageError(
+                f"The server's answer lacks {error}. Give --server a `tales mcp` server."
+            ) from None
+        score, moves, restart = answer["score"], answer["moves"], answer.get("restart")
+        if answer["over"]:
+            return View(text, score, moves, restart=restart)
+        place = self._call("location") if "location" in self.tools else {}
+        room, room_id = (place["name"], place["id"]) if place.get("source") == "engine" else (None, None)
+        inspection = Inspection(room, room_id, self._items("inventory"), self._items("objects_here"))
+        return View(text, score, moves, self._items("valid_actions"), inspection, restart)
+
+    def _items(self, tool: str) -> tuple[str, ...] | None:
+        items = self._call(tool).get("items") if tool in self.tools else None
+        return None if items is None else tuple(items)
+
+    def _call(self, tool: str, **arguments: object) -> dict[str, Any]:
+        try:
+            result = self._portal.call(self._client.call_tool, tool, {**arguments, **self._handle})
+        except Exception as error:
+            raise Unavailable(f"The server stopped answering ({_cause(error)}). Look at its log.") from error
+        if result.is_error:
+            raise TalesError(" ".join(getattr(part, "text", "") for part in result.content))
+        return dict(result.structured_content or {})
+
+
+@contextmanager
+def connect(server: str) -> Iterator[RemoteGame]:
+    """`server` is a URL, or the command that starts a server on stdio."""
+    try:
+        from anyio.from_thread import start_blocking_portal
+
+        from mcp import Client, StdioServerParameters
+    except ImportError as error:
+        raise Unavailable(
+            "The MCP client needs the MCP SDK. Install tales-agents with its mcp extra."
+        ) from error
+
+    failure: BaseException | None = None
+    with ExitStack() as stack:
+        try:
+            target: str | StdioServerParameters = server
+            if not re.match("https?://", server):
+                program, *args = shlex.split(server) or [""]
+                # The server needs its settings, and has no business with the model's key.
+                env = {name: value for name, value in os.environ.items() if not _SECRET.search(name)}
+                target = StdioServerParameters(command=program, args=args, env=env)
+            portal = stack.enter_context(start_blocking_portal())
+            client = portal.wrap_async_context_manager(Client(target, read_timeout_seconds=_TIMEOUT))
+            game = RemoteGame(portal, stack.enter_context(client))
+        except TalesError as error:
+            failure = error
+        except Exception as error:
+            failure = Unavailable(
+                f"No MCP server answers at {server!r} ({_cause(error)}). Give --server a URL that ends "
+                "in /mcp, or a command such as 'tales mcp --game zork1'."
+            )
+        else:
+            try:
+                yield game
+            except BaseException as error:  # thrown into the SDK, it would come back in nested groups
+                failure = error
+        _close_quietly(stack, failure)
+    if failure:
+        raise failure
+
+
+def _close_quietly(stack: ExitStack, failure: BaseException | None) -> None:
+    """A broken connection fails again as it closes, and the first failure says more."""
+    try:
+        stack.close()
+    except Exception:
+        if failure is None:
+            raise
+
+
+def _cause(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return str(error) or type(error).__name__

@@ -1,0 +1,50 @@
+"""The policies by name, and those of them that rule commands out."""
+
+from collections.abc import Collection
+
+from tales.errors import UsageError
+from tales.mapping import Room
+from tales_agents.explorer.commands import is_out_of_game, key, verb_of
+from tales_agents.explorer.history import would_loop
+from tales_agents.explorer.memory import Memory
+
+POLICIES = {
+    "treasure": "takes treasure first, and then whatever else it can carry",
+    "verbs": "then tries open, unlock, read, light, push, pull, give and put, in that order",
+    "untried": "then tries any other untried command, before it moves",
+    "routing": "takes untried exits, and walks to the nearest room that has something left to try",
+    "patience": "tires of a room or a verb that brings nothing, and comes back to it when all is explored",
+    "restraint": "leaves dropping, closing, eating, jumping and waiting until nothing else is left",
+    "darkness": "in the dark, lights something or goes back the way it came",
+    "hints": "does what an answer asks for: opens the door in the way, stands up, says yes",
+    "failures": "repeats no command that failed in a room, and drops one that failed in three rooms",
+    "loops": "breaks out of A-B-A-B",
+    "deaths": "repeats no command that ended the game",
+    "retrace": "after a restart, goes back for the points that it had",
+}
+"""What each policy does, by the name that switches it off."""
+
+
+def policies_on(without: Collection[str]) -> frozenset[str]:
+    if unknown := set(without) - set(POLICIES):
+        raise UsageError(f"There is no policy {min(unknown)!r}. --without takes: {', '.join(POLICIES)}.")
+    return frozenset(POLICIES) - set(without)
+
+
+def objection(memory: Memory, command: str, room: Room, on: Collection[str]) -> str | None:
+    """Why a command should not be played in a room, if there is a reason."""
+    name, notes = key(command), memory.notes[room.id]
+    if is_out_of_game(command):
+        return "it is not a move in the story"
+    if "deaths" in on and (name in notes.fatal or name in memory.deadly):
+        return "it ended the game before"
+    if "failures" in on:
+        if name in notes.failed:
+            return "it has failed here"
+        if name in memory.dropped and not notes.lists(name):
+            return "it has failed in several rooms"
+        if verb_of(command) in memory.unknown_verbs and command not in notes.valid:
+            return "the game does not know its verb"
+    if "loops" in on and room is memory.room and would_loop(memory.history, memory.map.label(room), command):
+        return "it goes round in a loop"
+    return None

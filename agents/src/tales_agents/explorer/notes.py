@@ -1,0 +1,40 @@
+"""What has been tried in one room, and what is left to try."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from tales_agents.explorer.commands import key
+
+
+@dataclass
+class RoomNotes:
+    """Sets and counters hold commands as `key` spells them, and the rest as they are typed."""
+
+    tried: Counter[str] = field(default_factory=Counter)
+    failed: set[str] = field(default_factory=set)
+    fatal: set[str] = field(default_factory=set)
+    pardons: Counter[str] = field(default_factory=Counter)
+    """How often, in this life, a failure was forgotten because the room had changed."""
+    scored: dict[str, None] = field(default_factory=dict)
+    """What has brought points."""
+    unbarred: dict[str, None] = field(default_factory=dict)
+    """What has opened a way out."""
+    valid: tuple[str, ...] = ()
+    """The admissible commands when the room was last seen."""
+    revealed: set[str] = field(default_factory=set)
+    """Those that appeared when something was done here."""
+    proposed: tuple[str, ...] | None = None
+    """What a model has proposed, once it has been asked."""
+    guessed: dict[str, None] = field(default_factory=dict)
+    """What the text suggests."""
+    carried: int = 0
+    """How many things had been picked up when the room was last seen."""
+    idle: int = 0
+    """The commands spent here since the last that achieved something."""
+
+    def lists(self, name: str) -> bool:
+        return any(key(command) == name for command in self.valid)
+
+    def forget(self, name: str) -> None:
+        self.failed.discard(name)
+        self.tried.pop(name, None)

@@ -1,0 +1,109 @@
+"""What the model is told. Each prompt stands alone, so its size does not grow with the steps."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from tales_agents.explorer.history import StepRecord
+from tales_agents.explorer.memory import Memory
+
+RECENT_STEPS = 5
+
+SYSTEM_PROMPT = """\
+You are playing a text adventure. Score as many points as you can: explore, pick things up and solve puzzles.
+The game takes short commands, such as "north", "take lamp" or "unlock door with key".
+
+Reply with one JSON object, and nothing else:
+{"thought": "one or two sentences on what to do next",
+ "status": "success, failure or unknown: how the last action went",
+ "directions": ["each way out of this room, as a command"],
+ "tool": "play_action",
+ "arguments": {"action": "one command"}}
+
+Only play_action costs a step. These tools take the arguments {}: \
+memory (a longer history), get_map (the whole map), location, inventory, objects_here, valid_actions.
+Do not repeat a command that has failed in this room."""
+
+PROPOSAL_PROMPT = """\
+You are playing a text adventure. List up to ten short commands that the game would probably accept in the \
+situation that you are shown, such as "north", "take lamp" or "open door". Use only things and ways out that \
+the text mentions. Reply with a JSON list of strings, and nothing else."""
+
+_MAP_LINES = 60
+
+
+def build_prompt(memory: Memory) -> str:
+    view, notes = memory.view, memory.here
+    sections = {
+        "Observation": observation(memory),
+        "Room": _location(memory),
+        "Score": f"{view.score}, after {view.moves} moves",
+        "Inventory": _inventory(memory),
+        "Objects here": _objects(memory),
+        "Map": _nearby_map(memory),
+        "Route to the nearest untried exit": _listed(memory.map.route_to_untried() or ()),
+        "Valid actions" if view.valid else "Actions that may work": _actions(memory),
+        "Last actions": _steps(memory.history[-RECENT_STEPS:]),
+        "Tried here": _listed(name for name, count in notes.tried.items() if count),
+        "Failed here": _listed(sorted(notes.failed)),
+        "Failed everywhere": _listed(memory.dropped),
+        "Ended the game here": _listed(sorted(notes.fatal)),
+    }
+    if memory.history and memory.history[-1].stalled:
+        sections["Warning"] = (
+            "Nothing new has happened for several steps. Try something else, or go elsewhere."
+        )
+    return "\n\n".join(f"{heading}:\n{text}" for heading, text in sections.items())
+
+
+def observation(memory: Memory) -> str:
+    view = memory.view
+    if view.restart is None:
+        return view.text.strip()
+    return f"{view.text.strip()}\n\nThe game has ended, and starts again.\n\n{view.restart.strip()}"
+
+
+def _location(memory: Memory) -> str:
+    return memory.map.label(memory.room) + " (dark)" * memory.room.dark
+
+
+def _inventory(memory: Memory) -> str:
+    if memory.view.inspection and memory.view.inspection.inventory is not None:
+        return _listed(memory.inventory)
+    return f"not known; picked up so far: {_listed(memory.taken)}"
+
+
+def _objects(memory: Memory) -> str:
+    objects = memory.view.inspection.objects_here if memory.view.inspection else None
+    return "not known; see the text" if objects is None else _listed(objects)
+
+
+def _actions(memory: Memory) -> str:
+    return _listed(memory.view.valid or memory.here.proposed or ())
+
+
+def _nearby_map(memory: Memory) -> str:
+    lines = memory.map.render().split("\n")
+    here = next(index for index, line in enumerate(lines) if line.endswith("(you are here)"))
+    start = max(min(here - _MAP_LINES // 2, len(lines) - _MAP_LINES), 0)
+    while lines[start].startswith(" "):
+        start -= 1
+    shown = lines[start : max(start + _MAP_LINES, here + _MAP_LINES // 2)]
+    return "\n".join(shown + ["(get_map shows the rest)"] * (len(shown) < len(lines)))
+
+
+def _steps(records: Sequence[StepRecord]) -> str:
+    return "\n".join(f"{record}: {' '.join(record.after.split())[:160]}" for record in records) or "none"
+
+
+def _listed(items: Iterable[str]) -> str:
+    return ", ".join(items) or "none"
+
+
+QUERIES: dict[str, Callable[[Memory], str]] = {
+    "memory": lambda memory: _steps(memory.history[-6 * RECENT_STEPS :]),
+    "get_map": lambda memory: memory.map.render(),
+    "location": _location,
+    "inventory": _inventory,
+    "objects_here": _objects,
+    "valid_actions": _actions,
+}
+"""The tools that cost no step. They answer from memory, so they show nothing that was not granted."""

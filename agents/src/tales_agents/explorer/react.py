@@ -1,0 +1,93 @@
+"""The loop of thought, action and observation, with the policies to fall back on."""
+
+import logging
+from collections.abc import Callable, Collection, Sequence
+
+from tales.journal import Message
+from tales_agents.explorer.commands import key, with_known_verb
+from tales_agents.explorer.memory import Memory
+from tales_agents.explorer.policies import Decision, Policies
+from tales_agents.explorer.prompt import PROPOSAL_PROMPT, QUERIES, SYSTEM_PROMPT, build_prompt, observation
+from tales_agents.explorer.reply import InvalidReply, parse_commands, parse_reply
+from tales_agents.explorer.view import View
+
+Ask = Callable[[Sequence[Message]], str]
+
+CALLS_PER_STEP = 3
+_MOST_PROPOSALS = 15
+
+_log = logging.getLogger("tales.explorer")
+
+
+class Explorer:
+    """Plays one game. Call `decide`, play its command, and give the outcome to `observe`.
+
+    `ask` takes messages and returns a model's reply. Without it the policies play alone.
+    """
+
+    def __init__(
+        self,
+        opening: View,
+        ask: Ask | None = None,
+        *,
+        seed: int = 0,
+        without: Collection[str] = (),
+        system_prompt: str = SYSTEM_PROMPT,
+        name: str = "",
+    ) -> None:
+        self.memory = Memory(opening)
+        self.policies = Policies(self.memory, seed, without)
+        self._ask, self._system_prompt = ask, system_prompt
+        self._prefix = f"{name}: " if name else ""
+
+    def decide(self) -> str:
+        decision = self.policies.in_darkness()
+        if self._ask and not decision:
+            self._gather_proposals(self._ask)
+            decision = self._consult(self._ask)
+        decision = decision or self.policies.choose()
+        self._tell("chose %r (%s)", *decision)
+        return decision.command
+
+    def observe(self, command: str, view: View) -> None:
+        record = self.memory.learn(command, view)
+        self._tell("%s\n  before: %r\n  after: %r", record, record.before.strip(), record.after.strip())
+
+    def _gather_proposals(self, ask: Ask) -> None:
+        """Where no commands are listed, the model proposes some, once for each room."""
+        memory = self.memory
+        if not memory.view.valid and memory.here.proposed is None:
+            situation = f"{observation(memory)}\n\nInventory: {QUERIES['inventory'](memory)}"
+            raw = ask([Message("system", PROPOSAL_PROMPT), Message("user", situation)])
+            memory.here.proposed = tuple(map(with_known_verb, parse_commands(raw)[:_MOST_PROPOSALS]))
+            memory.map.suggest(memory.here.proposed)
+            self._tell("raw proposals: %r\n  parsed: %s", raw, list(memory.here.proposed))
+
+    def _consult(self, ask: Ask) -> Decision | None:
+        messages = [Message("system", self._system_prompt), Message("user", build_prompt(self.memory))]
+        for _ in range(CALLS_PER_STEP):
+            raw = ask(messages)
+            self._tell("raw reply: %r", raw)
+            try:
+                reply = parse_reply(raw, ("play_action", *QUERIES))
+            except InvalidReply as error:
+                self._tell("invalid reply: %s", error)
+                return None
+            self._tell("parsed reply: %s", reply)
+            self.memory.map.suggest(reply.directions)
+            if reply.tool == "play_action":
+                return self._vet(reply.arguments["action"])
+            answer = f"{reply.tool} says:\n{QUERIES[reply.tool](self.memory)}\n\nNow use play_action."
+            messages = [*messages, Message("assistant", raw), Message("user", answer)]
+        return None
+
+    def _vet(self, command: str) -> Decision | None:
+        listed = {key(valid): valid for valid in self.memory.view.valid or ()}
+        command = listed.get(key(command)) or with_known_verb(command)
+        if objection := self.policies.objection(command):
+            self._tell("passed over %r: %s", command, objection)
+            return None
+        return Decision(command, "model")
+
+    def _tell(self, message: str, *args: object) -> None:
+        _log.info("%s" + message, self._prefix, *args)
