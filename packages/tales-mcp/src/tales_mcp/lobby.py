@@ -39,6 +39,9 @@ class Lobby:
         seat = self._seats.get(handle)
         return seat is not None and seat.game is not None
 
+    def __iter__(self) -> Iterator[str]:
+        return iter(list(self._seats))
+
     def start(self, handle: str, load: Callable[[], P]) -> P:
         """Put a new game under a handle. The one that was there ends, once the new one has loaded."""
         self._make_room(handle)

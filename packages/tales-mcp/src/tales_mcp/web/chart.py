@@ -63,7 +63,7 @@ def _room(game_map: GameMap, room: Room, cell: Cell, walked: Collection[Door]) -
         for door in doors
         if door not in walked
     ]
-    lines = textwrap.wrap(label, 15, max_lines=2, placeholder="…")
+    lines = textwrap.wrap(label, 14, max_lines=2, placeholder="…")
     words = [
         f'<text x="{x}" y="{y + 14 * number - 7 * (len(lines) - 1)}">{as_text(line)}</text>'
         for number, line in enumerate(lines)

@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
             "In a clone of TALES, `uv pip install './packages/tales-mcp[web]'` adds it."
         )
     if not registry.adapters():
-        raise Unavailable(next(iter(registry.problems().values())))
+        raise Unavailable(next(iter((registry.broken() | registry.missing()).values())))
     game = registry.resolve(args.game) if args.game else None
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
     log.setLevel(logging.INFO)
@@ -56,6 +56,7 @@ def run(args: argparse.Namespace) -> int:
         recorder = Recorder(choose_log_dir(args.log_dir))
         lobby = stack.enter_context(closing(Lobby(args.max_games, args.idle_timeout)))
         visits = Visits(lobby, stack.enter_context(EnginePool()), recorder, roster)
+        stack.callback(visits.stop_agents)  # or the end of their engines would count as their failure
 
         from tales_mcp.web.app import build_app
 

@@ -34,7 +34,8 @@ _QUIETLY: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "privat
 
 def build_page(visits: Visits, first_game: str | None) -> gr.Blocks:
     actions = _Actions(visits)
-    with gr.Blocks(title="TALES", analytics_enabled=False, fill_width=True) as page:
+    page: gr.Blocks = gr.Blocks(title="TALES", analytics_enabled=False, fill_width=True)
+    with page:
         with gr.Row(elem_id="top"):
             _html("<h1>TALES</h1><p>Text adventures for people and agents</p>", elem_id="title", scale=3)
             game = gr.Dropdown(list(registry.envs), value=first_game or _best_known(), label="Game", scale=3)

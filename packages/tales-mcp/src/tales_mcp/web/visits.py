@@ -64,6 +64,10 @@ class Visits:
             if isinstance(game, Watched):
                 game.stop()
 
+    def stop_agents(self) -> None:
+        for visitor in self.lobby:
+            self.stop(visitor)
+
     def leave(self, visitor: str) -> None:
         self.lobby.end(visitor)
 
