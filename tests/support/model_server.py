@@ -34,6 +34,10 @@ class Request:
         return json.loads(self.raw)
 
     @property
+    def options(self):
+        return {key: value for key, value in self.body.items() if key not in ("model", "messages", "stream")}
+
+    @property
     def messages(self):
         """As (role, content) pairs."""
         return [(m["role"], m["content"]) for m in self.body.get("messages") or self.body["input"]]

@@ -1,15 +1,17 @@
 """A line to Anthropic, through the `llm-anthropic` plugin."""
 
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache, partial
-from types import FunctionType, MethodType
+from types import FunctionType
 from typing import Any
 
 import httpx2
 import llm
 
 from tales.journal import Message
+from tales_agents.models.failures import BadAnswer
 from tales_agents.models.lines import Line, llm_messages, tls_context, without_blanks
 
 _ANSWER_TOKENS = 100
@@ -39,7 +41,7 @@ class ClaudeLine(Line):
         )
         names = execute.__globals__ | {"Anthropic": cache(client)}
         rebound = FunctionType(execute.__code__, names, None, execute.__defaults__, execute.__closure__)
-        self.model.execute = MethodType(rebound, self.model)
+        self.model.execute = partial(_whole_stream, partial(rebound, self.model))
 
     def prompt(
         self, messages: Sequence[Message], options: dict[str, Any], body: dict[str, Any]
@@ -52,6 +54,13 @@ class ClaudeLine(Line):
             messages=llm_messages(without_blanks(messages)), options=options
         )
         return response
+
+
+def _whole_stream(execute: Any, prompt: Any, *, response: Any, **arguments: Any) -> Iterator[Any]:
+    with suppress(AssertionError):  # how the library meets a stream with no message in it
+        yield from execute(prompt, response=response, **arguments)
+    if not (response.response_json or {}).get("stop_reason"):
+        raise BadAnswer("The reply ended early.")
 
 
 def _build_kwargs(build: Any, body: dict[str, Any], prompt: Any, conversation: Any) -> dict[str, Any]:

@@ -1,8 +1,9 @@
 """What the episodes of a run share of a model: its lines, its gate, and what it is known to reject."""
 
+import math
 import os
-import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from tales.errors import UsageError
 from tales.journal import Message, Reply
@@ -18,10 +19,6 @@ from tales_agents.models.reading import read_reply, read_usage
 from tales_agents.models.secrets import bare_url, scrub, secrets_of_fields, secrets_of_url
 from tales_agents.models.settings import Settings
 
-_NO_SYSTEM_ROLE = re.compile(
-    r"system (role|message|prompt)s? (is |are )?not (supp|allow)|support 'system'", re.I
-)
-
 
 class Endpoint:
     def __init__(self, settings: Settings) -> None:
@@ -34,7 +31,8 @@ class Endpoint:
         self.gate = Gate()
         self.takes_system_prompt = bool(getattr(model, "allows_system_prompt", True))
         self.reached = False
-        """Whether a request has ever got as far as the server."""
+        """Whether there has been any sign of a model's server at the address."""
+        self.warned_at = -math.inf
         self.key_cure = how_to_set_key(model)
 
         address = getattr(model, "api_base", None)
@@ -60,18 +58,11 @@ class Endpoint:
             reply = read_reply(response, self.price)
         except Exception as error:
             failure = diagnose(error)
-            self.reached |= failure.kind is not Kind.UNREACHABLE
+            self.reached |= failure.status is not None or failure.kind is Kind.BUSY
             if failure.kind is Kind.REFUSAL and response is not None:  # it may have been charged for
                 return Reply(finish="refusal", usage=read_usage(response, self.price))
-            return Failure(failure.kind, scrub(failure.message, self._secrets)[:500], failure.retry_after)
+            return replace(failure, message=scrub(failure.message, self._secrets)[:500])
         finally:
             self._idle.append(line)
         self.reached = True
         return reply
-
-    def learn(self, failure: Failure, messages: Sequence[Message], plan: Plan) -> bool:
-        """Whether the request can be changed to suit the provider. From now on, all will be."""
-        if messages[0].role == "system" and _NO_SYSTEM_ROLE.search(failure.message):
-            self.takes_system_prompt = False
-            return True
-        return failure.kind is Kind.REJECTED and self.planner.learn(plan, failure.message)

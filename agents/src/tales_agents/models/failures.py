@@ -15,6 +15,7 @@ class Kind(Enum):
     NO_QUOTA = auto()
     NOT_FOUND = auto()
     OVERFLOW = auto()
+    NO_SYSTEM_ROLE = auto()
     REFUSAL = auto()
     BUSY = auto()
     """The server wants fewer requests."""
@@ -36,7 +37,8 @@ class BadAnswer(Exception):
 class Failure:
     kind: Kind
     message: str
-    retry_after: float = 0
+    status: int | None
+    retry_after: float
 
 
 # Providers agree on little but the status, and many plugins keep only the message.
@@ -50,6 +52,7 @@ _OVERFLOW = (
     r"context[_ ]?(length|size|window|limit)|maximum (model|prompt) length|(prompt|input) is too long"
     r"|too many (input )?tokens|input token count.*exceeds|`inputs` tokens|reduce the length of the messages"
 )
+_NO_SYSTEM_ROLE = r"system (role|message|prompt)s? (is |are )?not (supported|allowed)|support .?.system"
 _REFUSAL = r"content[_ ](filter|policy|management policy)|invalid_prompt|flagged|refused this request"
 _BUSY = r"rate.?limit|overloaded|too many requests|resource.{0,10}exhausted|high demand"
 _TRANSIENT = r"timed? ?out|temporar|unavailable|try again|internal (server )?error|api_error"
@@ -65,13 +68,15 @@ def diagnose(error: BaseException) -> Failure:
     if not isinstance(status, int) or status == 200:  # an error can come in mid-stream
         status = None
     message = " ".join(str(error).split()) or type(error).__name__
+    codes = (getattr(error, name, None) for name in ("code", "type"))
+    message += "".join(f" ({code})" for code in codes if isinstance(code, str) and code not in message)
     if status is None and error.__cause__ and str(error.__cause__) not in message:
         message += f" ({error.__cause__})"
     elif status and str(status) not in message:
         message = f"Error code: {status} - {message}"
     names = " ".join(base.__name__ for cause in causes for base in type(cause).__mro__)
     kind = _kind(status, message[:2000].lower(), names)
-    return Failure(kind, message, _retry_after(getattr(response, "headers", None) or {}))
+    return Failure(kind, message, status, _retry_after(getattr(response, "headers", None) or {}))
 
 
 def _kind(status: int | None, message: str, names: str) -> Kind:
@@ -83,9 +88,11 @@ def _kind(status: int | None, message: str, names: str) -> Kind:
     if status == 402 or says(_NO_QUOTA):
         return Kind.NO_QUOTA
     if status == 429:
-        return Kind.BUSY
+        return Kind.REJECTED if says("request too large") else Kind.BUSY  # more than a minute's allowance
     if status == 413 or says(_OVERFLOW):
         return Kind.OVERFLOW
+    if says(_NO_SYSTEM_ROLE):
+        return Kind.NO_SYSTEM_ROLE
     if says(_REFUSAL):
         return Kind.REFUSAL
     if status == 403:

@@ -15,7 +15,7 @@ def find_model(settings: Settings) -> Any:
     """A copy of the `llm` model, whose `key` is set if there is one."""
     model: Any
     if settings.api_base:
-        model = Chat(settings.llm, api_base=settings.api_base, reasoning=True)
+        model = Chat(settings.llm, api_base=settings.api_base, reasoning=True)  # type: ignore[no-untyped-call]
         model.needs_key = None
     else:
         model = copy.copy(_registered(settings.llm))

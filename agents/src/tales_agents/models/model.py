@@ -12,7 +12,7 @@ from tales.agent import Estimate
 from tales.errors import RunStopped, UsageError
 from tales.journal import Message, Reply
 from tales_agents.models.failures import Kind
-from tales_agents.models.options import Plan, Wishes
+from tales_agents.models.options import Plan, Spelling, Wishes
 from tales_agents.models.retries import Retries
 from tales_agents.models.secrets import without_secrets
 from tales_agents.models.settings import DEFAULT_SEED, OPERATIONAL, Settings
@@ -105,18 +105,26 @@ class Model:
         except UsageError as error:  # every other episode would meet it too
             raise RunStopped(str(error)) from None
         retries = Retries(endpoint, self._settings.max_retries)
+        suspects: list[Spelling] = []
         while True:
-            with endpoint.gate:
-                plan = endpoint.planner.plan(wishes)
+            with endpoint.gate:  # held until a failure is judged, so that nothing follows a fatal one
+                plan = endpoint.planner.plan(wishes, suspects)
                 if messages[0].role == "system" and not endpoint.takes_system_prompt:
                     messages = self._without_system_role(messages)
                 outcome = endpoint.attempt(messages, plan)
                 if isinstance(outcome, Reply):
                     endpoint.gate.speed_up()
+                    endpoint.planner.confirm(suspects)
                     return outcome, plan
                 if outcome.kind is Kind.OVERFLOW:
                     return Reply(finish="overflow"), plan
-                pause = 0 if endpoint.learn(outcome, messages, plan) else retries.pause_after(outcome)
+                if outcome.kind is Kind.NO_SYSTEM_ROLE and messages[0].role == "system":
+                    endpoint.takes_system_prompt = False
+                    continue
+                if outcome.kind is Kind.REJECTED and (suspect := plan.blamed_by(outcome.message)):
+                    suspects.append(suspect)
+                    continue
+                pause = retries.pause_after(outcome)
             endpoint.gate.sleep(pause)
 
     def _without_system_role(self, messages: Sequence[Message]) -> list[Message]:

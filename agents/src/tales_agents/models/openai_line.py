@@ -3,11 +3,10 @@
 import json
 import os
 import weakref
-from base64 import b64encode
 from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import Any
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 import httpx2
 import llm
@@ -16,10 +15,10 @@ from llm.default_plugins.openai_models import Chat
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, field_validator
 
 from tales.journal import Message
-from tales.store.records import Text
+from tales.store.records import Text, storable
 from tales_agents.models.failures import BadAnswer
 from tales_agents.models.lines import Line, llm_messages, tls_context
-from tales_agents.models.secrets import bare_url
+from tales_agents.models.secrets import bare_url, basic_login
 
 _JSON = TypeAdapter[Any](Any)
 
@@ -35,6 +34,7 @@ class OpenAILine(Line):
         super().__init__(model, timeout)
         self.open_ended = bool(model.api_base)
         is_chat = type(model).execute is Chat.execute
+        self._is_plain_chat = is_chat and type(model).build_messages is Chat.build_messages
         if is_chat:
             self.body_fields = ("max_completion_tokens", *["chat_template_kwargs"] * self.open_ended)
         # One pool for all threads would look over each of its connections for each request.
@@ -55,6 +55,10 @@ class OpenAILine(Line):
     def prompt(
         self, messages: Sequence[Message], options: dict[str, Any], body: dict[str, Any]
     ) -> llm.Response:
+        if self._is_plain_chat:
+            # `llm` would make these same dictionaries by way of three passes over the history.
+            turns = [{"role": role, "content": storable(content)} for role, content in messages]
+            body, messages = {"messages": turns} | body, messages[-1:]
         self._client.extra_body = body
         # Streaming would lose `reasoning_content`, and costs more.
         response: llm.Response = self.model.prompt(
@@ -69,15 +73,11 @@ def _addressing(model: Any) -> dict[str, Any]:
     # The library adds these to every request, but they are meant for OpenAI.
     ambient = (line.partition(":")[0].strip() for line in os.getenv("OPENAI_CUSTOM_HEADERS", "").splitlines())
     headers: dict[str, Any] = {name: openai.omit for name in ambient if name.lower() != "authorization"}
-    url = urlsplit(model.api_base)
-    if url.username or url.password:
-        login = unquote(f"{url.username or ''}:{url.password or ''}")
-        headers["Authorization"] = f"Basic {b64encode(login.encode()).decode()}"
-    else:
-        headers["Authorization"] = f"Bearer {model.key or 'none'}"
+    login = basic_login(model.api_base)
+    headers["Authorization"] = f"Basic {login}" if login else f"Bearer {model.key or 'none'}"
     return {
         "base_url": bare_url(model.api_base),
-        "default_query": dict(parse_qsl(url.query)),
+        "default_query": dict(parse_qsl(urlsplit(model.api_base).query)),
         "default_headers": headers | (model.headers or {}),
     }
 
@@ -85,7 +85,7 @@ def _addressing(model: Any) -> dict[str, Any]:
 class _Client(openai.OpenAI):
     extra_body: dict[str, Any]
 
-    def post(self, path: str, *, body: Any = None, **arguments: Any) -> Any:  # type: ignore[override]
+    def post(self, path: str, *, body: Any = None, **arguments: Any) -> Any:
         return super().post(path, content=_JSON.dump_json(body | self.extra_body), **arguments)
 
     def complete(self, **body: Any) -> "_Completion":

@@ -1,7 +1,7 @@
 """Turns what an agent wishes of a call into the options that this model takes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import ValidationError
@@ -39,6 +39,15 @@ class Plan(NamedTuple):
     """Those of both that the user did not set, and that may therefore be given up."""
     left_out: list[str]
 
+    def blamed_by(self, error: str) -> Spelling | None:
+        """The first of our options that the provider's error names."""
+        named = {
+            match.start(): (name, value)
+            for name, value in self.ours
+            if (match := re.search(rf"\b({_ALIASES.get(name, name)})\b", error, re.IGNORECASE))
+        }
+        return named[min(named)] if named else None
+
 
 class Planner:
     """Asks the model which options it has, and learns from the provider which of those it rejects."""
@@ -47,7 +56,7 @@ class Planner:
         self._line, self._timeout = line, settings.request_timeout
         self._known = line.model.Options.model_fields
         self._rejected: list[Spelling] = []
-        self._plans: dict[tuple[str, int], Plan] = {}
+        self._plans: dict[str, Plan] = {}
         self._options = {name: value for name, value in settings.option.items() if name in self._known}
         unknown = {name: json_or_text(v) for name, v in settings.option.items() if name not in self._known}
         self._body = unknown | settings.extra_body
@@ -61,31 +70,29 @@ class Planner:
             self._options["extra_body"], self._body = self._body, {}
         if problem := self._problem(self._options):
             raise UsageError(f"{settings.llm} does not take that -o. {problem}.")
+        self._options = line.model.Options(**self._options).model_dump(
+            mode="json", include=set(self._options)
+        )
 
-    def plan(self, wishes: Wishes) -> Plan:
-        key = repr(wishes), len(self._rejected)  # as text, because False == 0
+    def plan(self, wishes: Wishes, suspects: Sequence[Spelling] = ()) -> Plan:
+        """The options to send, but for those that are known or suspected to be rejected."""
+        rejected = [*self._rejected, *suspects]
+        key = repr((wishes, rejected))  # as text, because False == 0
         if key not in self._plans:
-            self._plans[key] = self._make(wishes)
+            self._plans[key] = self._make(wishes, rejected)
         return self._plans[key]
 
-    def learn(self, plan: Plan, error: str) -> bool:
-        """Give up the option that the error names first, if there is one."""
-        named = [
-            (match.start(), place)
-            for place, (name, _) in enumerate(plan.ours)
-            if (match := re.search(rf"\b({_ALIASES.get(name, name)})\b", error, re.IGNORECASE))
-        ]
-        if named and (spelling := plan.ours[min(named)[1]]) not in self._rejected:
-            self._rejected.append(spelling)
-        return bool(named)
+    def confirm(self, suspects: Sequence[Spelling]) -> None:
+        """A request got through without these. An error that merely names one is no proof."""
+        self._rejected += [spelling for spelling in suspects if spelling not in self._rejected]
 
-    def _make(self, wishes: Wishes) -> Plan:
+    def _make(self, wishes: Wishes, rejected: list[Spelling]) -> Plan:
         plan = Plan(dict(self._options), dict(self._body), [], [])
         if isinstance(budget := wishes.reasoning, int) and not isinstance(budget, bool):
-            own_budget = self._place(plan, [("thinking_budget", budget)])
+            own_budget = self._place(plan, [("thinking_budget", budget)], rejected)
             wishes = wishes._replace(max_tokens=None if own_budget else budget)
         for label, spellings in self._spellings(wishes):
-            if not self._place(plan, spellings) and label:
+            if not self._place(plan, spellings, rejected) and label:
                 plan.left_out.append(label)
         return plan
 
@@ -117,11 +124,11 @@ class Planner:
         if self._timeout and not self._line.takes_body:
             yield "--request-timeout", each(self._timeout, "timeout")
 
-    def _place(self, plan: Plan, spellings: list[Spelling]) -> bool:
+    def _place(self, plan: Plan, spellings: list[Spelling], rejected: list[Spelling]) -> bool:
         if any(name in self._options or name in self._body for name, _ in spellings):
             return True
         for name, value in spellings:
-            if (name, value) in self._rejected:
+            if (name, value) in rejected:
                 continue
             if name in self._known and not self._problem(plan.options | {name: value}):
                 plan.options[name] = value

@@ -2,6 +2,7 @@
 
 import logging
 import random
+import time
 from typing import TYPE_CHECKING
 
 from tales.errors import TalesError
@@ -13,7 +14,8 @@ if TYPE_CHECKING:
 FIRST_WAIT = 0.25
 LONGEST_WAIT = 60
 LONGEST_RETRY_AFTER = 900
-RETRIES_IF_NEVER_REACHED = 3
+RETRIES_IF_NEVER_REACHED = 4
+_WARNING_GAP = 30
 
 _log = logging.getLogger("tales.models")
 _jitter = random.SystemRandom()  # the global generator is the agents'
@@ -36,16 +38,19 @@ class Retries:
         name, said = self._endpoint.name, f"It said: {failure.message}"
         if cause := self._fatal(failure):
             raise self._gate.stop(f"{cause} {said}")
-        if failure.kind is Kind.REJECTED:
+        if failure.kind in (Kind.REJECTED, Kind.NO_SYSTEM_ROLE):
             raise ModelFailed(f"{name} rejected a request. {said}")
         if failure.kind is Kind.BUSY:
             self._gate.slow_down()
 
+        if failure.status == 429 and self._gate.replies > self._replies_lately:
+            self._count = min(self._count, self._most // 2)  # others get through, so its turn will come
+            self._replies_lately = self._gate.replies
         self._count += 1
         most = self._most if self._endpoint.reached else min(self._most, RETRIES_IF_NEVER_REACHED)
         if self._count > most:
             tries = f"{self._count} {'try' if self._count == 1 else 'tries'}"
-            if failure.kind is Kind.UNREACHABLE:
+            if failure.kind is Kind.UNREACHABLE or not self._endpoint.reached:
                 raise self._gate.stop(
                     f"{name} can't be reached, after {tries}. Check the address, and that the server is "
                     f"up. {failure.message}"
@@ -59,7 +64,9 @@ class Retries:
 
         backoff = min(FIRST_WAIT * 2 ** min(self._count - 1, 20), LONGEST_WAIT)
         pause: float = failure.retry_after + backoff * _jitter.uniform(0.5, 1)
-        level = logging.WARNING if self._count == 6 else logging.INFO
+        level = logging.INFO
+        if pause > 5 and time.monotonic() > self._endpoint.warned_at + _WARNING_GAP:  # it looks like a hang
+            level, self._endpoint.warned_at = logging.WARNING, time.monotonic()
         _log.log(level, "%s: try %d failed; the next is in %.1f s. %s", name, self._count, pause, said)
         return pause
 

@@ -1,6 +1,7 @@
 """Keeps keys and passwords out of records and messages."""
 
 import re
+from base64 import b64encode
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -29,9 +30,16 @@ def secrets_of_fields(fields: Mapping[str, Any]) -> Iterator[str]:
 def secrets_of_url(url: str) -> Iterator[str]:
     parts = urlsplit(url)
     if secret := parts.password or parts.username:
-        yield from (secret, unquote(secret))
+        yield from (secret, unquote(secret), basic_login(url))
     yield parts.query
     yield from secrets_of_fields(dict(parse_qsl(parts.query)))
+
+
+def basic_login(url: str) -> str:
+    """The address's user name and password as HTTP sends them, if it has any."""
+    parts = urlsplit(url)
+    login = unquote(f"{parts.username or ''}:{parts.password or ''}")
+    return "" if login == ":" else b64encode(login.encode()).decode()
 
 
 def bare_url(url: str) -> str:

@@ -61,7 +61,7 @@ def messages2conversation(model: Any, messages: Messages) -> "llm.Conversation":
 
 def is_recoverable_error(exception: BaseException) -> bool:
     """Whether the same request may succeed later. A bad key or a used-up quota never does."""
-    if "insufficient_quota" in str(exception):
+    if getattr(exception, "code", None) == "insufficient_quota":
         return False
     status = getattr(exception, "status_code", None)
     if isinstance(status, int) and status >= 400:
