@@ -242,7 +242,8 @@ void guard_adopt(Machine *m, uint8_t *memory) {
     *m->zmp = memory;
     *m->use_squetzal = 1;
     *m->save_buff = m->shared.save_slot;
-    m->f_setup->script_name = m->script_name; /* Frotz's own has room only for the story's name */
+    /* Frotz's own has no room for this name, and old stories ask for a name only once. */
+    m->f_setup->script_name = strcpy(m->script_name, "/dev/null");
     m->op0_opcodes[5] = m->ext_opcodes[0] = save;
     m->op0_opcodes[6] = m->ext_opcodes[1] = restore;
     m->ext_opcodes[10] = crash; /* undo, which follows a null pointer */

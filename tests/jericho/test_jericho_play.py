@@ -1,0 +1,82 @@
+import gzip
+import json
+from contextlib import closing
+
+import gymnasium as gym
+import pytest
+
+from support.needs import need_games, reference, reference_rows
+from tales.adapter import NOT_UNDERSTOOD, Instance
+from tales.errors import UsageError
+from tales_jericho import STORIES, fetch_story
+from tales_jericho.adapter import JerichoAdapter
+
+
+@pytest.fixture(autouse=True, scope="module")
+def games():
+    need_games("jericho")
+
+
+def test_the_stories_are_those_of_the_reference():
+    expected = {row["game"]: f"md5:{row['md5']}" for row in reference_rows("jericho.csv")}
+    assert {name: file.checksum for name, file in STORIES.items()} == expected
+    with pytest.raises(UsageError, match="zork1"):
+        fetch_story("zork9")
+
+
+def test_the_traces_of_tale_suite_replay():
+    with gzip.open(reference("traces.jsonl.gz"), "rt") as lines:
+        traces = [trace for trace in map(json.loads, lines) if trace["framework"] == "jericho"]
+    assert len(traces) == 54
+    for trace in traces:
+        with gym.make(f"tales/{trace['env']}-v0", protocol=trace["protocol"]) as env:
+            text, info = env.reset(seed=trace["game_seed"])
+            expected = trace["observation"], trace["score"], trace["max_score"]
+            assert (text, info["score"], info["max_score"]) == expected
+            for step in trace["steps"]:
+                text, _, done, _, info = env.step(step["action"])
+                assert (text, info["score"], done) == (step["observation"], step["score"], step["done"])
+
+
+@pytest.mark.parametrize("protocol", ["standard", "paper"])
+def test_the_walkthroughs_reach_the_published_scores(protocol):
+    facts = {row["game"]: row for row in reference_rows("jericho.csv")}
+    published = {row["game"]: float(row["100"]) for row in reference_rows("published_walkthrough.csv")}
+    for spec in JerichoAdapter.games:
+        with closing(JerichoAdapter().open(Instance(spec.name), protocol)) as game:
+            game.start(None)
+            turns = [game.play(command) for command in game.walkthrough()]
+        assert turns[-1].score == int(facts[spec.aliases[0]]["walkthrough_score"]), spec.name
+        best = max(turn.score for turn in turns[:100])
+        assert 100 * best / turns[0].max_score == pytest.approx(published[spec.name], abs=0.06), spec.name
+        assert not any(turn.won and turn.lost for turn in turns)
+
+
+def test_only_the_paper_protocol_is_trapped_by_menus():
+    menus = 0
+    for spec in JerichoAdapter.games:
+        with closing(JerichoAdapter().open(Instance(spec.name), "standard")) as game:
+            game.start(None)
+            game.play("help")
+            if not game.machine.waits_for_key:
+                continue
+            menus += 1
+            menu = game.snapshot()
+            game.protocol = "paper"
+            game.play("look")
+            assert game.machine.waits_for_key, spec.name
+            game.protocol = "standard"
+            game.restore(menu)
+            text = game.play("look").text
+            assert not game.machine.waits_for_key, spec.name
+            game.restore(menu)
+            assert text == game.play("q").text + game.play("look").text, spec.name
+    assert menus == 18
+
+
+def test_a_halt_is_not_understood_and_play_goes_on():
+    with gym.make("tales/JerichoEnvBalances-v0") as env:
+        env.reset()
+        text, reward, done, _, _ = env.step("take her")
+        assert (text, reward, done) == (NOT_UNDERSTOOD, 0, False)
+        assert "spell book" in env.step("inventory")[0]
