@@ -4,7 +4,6 @@ import shutil
 import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache as memoised
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -18,8 +17,8 @@ from tales import registry
 from tales.adapter import Instances
 from tales.errors import Unavailable
 from tales.session import Session
-from tales_textworld import build_script, builders, generated
-from tales_textworld.levels import LEVELS, SEEDS
+from tales_textworld import builders, generated
+from tales_textworld.levels import SEEDS
 
 GAME = "TWCookingLevel1"
 FIRST_SEED = SEEDS["test"][0]
@@ -139,37 +138,25 @@ def test_a_build_waits_for_a_core_and_reports_its_failure(tmp_path, monkeypatch)
     monkeypatch.setattr(builders.sys, "executable", shutil.which("false"))
     with ThreadPoolExecutor(1) as pool:
         with FileLock(tmp_path / ".builder-0.lock"):
-            job = pool.submit(builders.build, LEVELS[1].settings(), 1, tmp_path / "tw-a.z8", slots=tmp_path)
+            job = pool.submit(builders.build, {}, slots=tmp_path)
             with pytest.raises(TimeoutError):
                 job.result(0.5)
         with pytest.raises(Unavailable, match="could not generate"):
             job.result()
 
 
-def test_a_training_game_is_no_test_game(stories):
+def layout(story):
+    data = json.loads(story.with_suffix(".json").read_text())
+    names = {key: info["name"] for key, info in data["infos"]}
+    return {(fact["name"], *(names[each["name"]] for each in fact["arguments"])) for fact in data["world"]}
+
+
+def test_a_training_seed_that_would_repeat_a_test_game_is_drawn_again():
+    train_seed, test_seed = 1_000_050, 56274  # TextWorld gives these two the same layout at level 1
     with gym.make(f"tales/{GAME}_train-v0", walkthrough=True) as env:
-        # This number picks the instance. It must not become the generator's seed, which is a test game's.
-        _, info = env.reset(seed=FIRST_SEED)
+        _, info = env.reset(seed=SEEDS["train"].index(train_seed))
         for command in info["extra.walkthrough"]:
             *_, info = env.step(command)
-    assert info["won"]
-    story = generated.story(1, "train", SEEDS["train"][FIRST_SEED])
-    assert info["instance"] == story.stem
-    train, test = (json.loads(path.with_suffix(".json").read_text()) for path in (story, stories[1]))
-    assert train["world"] != test["world"]
-
-
-@pytest.mark.exhaustive
-def test_even_the_smallest_training_games_differ_from_the_test_games_in_content(monkeypatch):
-    import textworld
-
-    rules = textworld.generator.KnowledgeBase
-    monkeypatch.setattr(rules, "load", memoised(rules.load))
-    monkeypatch.setattr(textworld.GameMaker, "set_walkthrough", lambda maker, commands: None)
-
-    def content(seed):
-        game = build_script.make(LEVELS[1].settings(), seed)
-        facts = {(fact.name, *(game.infos[key].name for key in fact.names)) for fact in game.world.facts}
-        return frozenset(facts), game.infos["r_0"].desc
-
-    assert not set(map(content, SEEDS["test"])) & set(map(content, SEEDS["train"][:300]))
+    story = generated.story(1, "train", train_seed)
+    assert (info["instance"], info["won"]) == (story.stem, True)
+    assert layout(story) != layout(generated.story(1, "test", test_seed))

@@ -9,6 +9,7 @@ import gc
 import glob
 import json
 import os
+import random
 import sys
 import tempfile
 from pathlib import Path
@@ -40,10 +41,23 @@ def make(settings: dict[str, Any], seed: int) -> Any:
     return cooking.make(settings, options)
 
 
-def build(settings: dict[str, Any], seed: int, story: str) -> None:
+def layout(game: Any) -> frozenset[tuple[str, ...]]:
+    """The rooms, things and recipe: all of a game but its prose."""
+    return frozenset((fact.name, *(game.infos[key].name for key in fact.names)) for fact in game.world.facts)
+
+
+def make_unlike(settings: dict[str, Any], seed: int, others: list[int]) -> Any:
+    """A one-room level has so few layouts that another seed can repeat a test game. Then draw again."""
+    taken, draws = {layout(make(settings, other)) for other in others}, random.Random(seed)
+    while layout(game := make(settings, seed)) in taken:
+        seed = draws.randrange(2**31, 2**32)
+    return game
+
+
+def build(settings: dict[str, Any], seed: int, unlike: list[int], story: str) -> None:
     from textworld.generator.inform7 import compile_inform7_game, generate_inform7_source
 
-    game, path = make(settings, seed), Path(story)
+    game, path = make_unlike(settings, seed, unlike), Path(story)
     # Inform's files go where the caller clears up, even if it kills this process.
     tempfile.tempdir = os.environ["HOME"] = str(path.parents[1])
     compile_inform7_game(generate_inform7_source(game), story)

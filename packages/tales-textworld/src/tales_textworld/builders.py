@@ -10,6 +10,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,11 +23,11 @@ _waiting: set[int] = set()
 _idle: list["_Builder"] = []
 
 
-def build(settings: dict[str, object], seed: int, story: Path, *, slots: Path) -> None:
-    """Write `story` and its `.json`. The lock files that count the builders are in the folder `slots`."""
+def build(job: Mapping[str, object], *, slots: Path) -> None:
+    """Call the script's `build` with `job`. The lock files that count the builders are in `slots`."""
     builder = _acquire(slots)
     try:
-        builder.run({"settings": settings, "seed": seed, "story": str(story)})
+        builder.run(job)
     except BaseException:
         builder.close()
         raise

@@ -6,7 +6,7 @@ from pathlib import Path
 from tales.adapter import Split
 from tales.data import find, staging
 from tales.errors import Unavailable
-from tales_textworld.levels import LEVELS
+from tales_textworld.levels import LEVELS, SEEDS
 
 _FOLDER = "textworld/tw-cooking-generated"
 
@@ -28,7 +28,13 @@ def story(level: int, split: Split, seed: int) -> Path:
                     seed,
                 )
                 (scratch / "game").mkdir()
-                build(LEVELS[level].settings(), seed, scratch / "game" / name, slots=target.parents[2])
+                job = {
+                    "settings": LEVELS[level].settings(),
+                    "seed": seed,
+                    "unlike": () if split == "test" else SEEDS["test"],
+                    "story": str(scratch / "game" / name),
+                }
+                build(job, slots=target.parents[2])
                 (scratch / "game").replace(target)
     folder = find(place)
     if folder is None or not (folder / name).is_file():
