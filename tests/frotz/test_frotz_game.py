@@ -67,7 +67,7 @@ def test_a_halt_is_an_error_and_not_a_loss():
     game = started("detective.z5")
     before = game.machine.image()
     with pytest.raises(EngineError, match="halted"):
-        game.play(", ".join(["paper", "gun", "chief"] * 11))
+        game.play("take " + ", ".join(["paper", "gun"] * 10))
     assert game.machine.image() == before
 
 
