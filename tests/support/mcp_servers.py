@@ -56,9 +56,9 @@ class Player:
 
 @contextmanager
 def connect(server, **options):
-    with start_blocking_portal() as portal:
-        with portal.wrap_async_context_manager(Client(server, **options)) as client:
-            yield Player(portal, client)
+    client = Client(server, **options)
+    with start_blocking_portal() as portal, portal.wrap_async_context_manager(client):
+        yield Player(portal, client)
 
 
 def stdio(*args, command=MCP, env=None, cwd=None, **options):
