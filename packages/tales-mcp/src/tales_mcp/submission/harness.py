@@ -62,5 +62,6 @@ def environment(scratch: Path, folder: Path, log: Path, rules: Rules, proxy: Pro
         "HF_HUB_DISABLE_TELEMETRY": "1",
         events.LOG_VARIABLE: str(log),
         events.MODEL_VARIABLE: proxy.url,
+        events.STORIES_VARIABLE: str(scratch / _STORIES),
         events.SERVER_VARIABLE: str(folder / "mcp_server.py"),
     }

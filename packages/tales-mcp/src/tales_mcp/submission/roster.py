@@ -16,9 +16,10 @@ _REF = re.compile(r"commit|sha|ref|revision|branch|tag", re.IGNORECASE)
 _NAMES = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
-        r"(student|full|student full)? ?name|student|[ée]tudiant|team|group",
+        r"(student|full|student full)? ?name|student|[ée]tudiant|roster identifier",
         r"(first|given|last|family|sur) ?name|pr[ée]nom|nom( de famille)?",
-        r".*(name|identifier|student|e-?mail|login|\bid\b).*",
+        r".*(name|student|e-?mail|login|\bid\b).*",
+        r"team|group",
     )
 ]
 _SPACE_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
@@ -70,7 +71,7 @@ def _rows(path: Path) -> list[Row]:
         raise UsageError(f"{path} is not a text file. Save it from your spreadsheet as CSV.")
     text = re.sub(r"\Asep=.\n", "", re.sub("[\u200b\ufeff]", "", text).replace("\xa0", " "))
     # A line that starts with # is a comment, unless it is a header whose first title is "#".
-    text = re.sub(r"(?m)^ *#(?![,;\t]).*\n?", "", text)
+    text = re.sub(r"(?m)^ *(#(?![,;\t])|```).*\n?", "", text)
 
     def split(delimiter: str) -> list[Row]:
         lines = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
@@ -97,17 +98,23 @@ def _rows(path: Path) -> list[Row]:
 
 def _split_header(rows: list[Row], folder: Path) -> tuple[Row, list[Row]]:
     """The header, if there is one, and the rows below it. A title may stand above."""
-    found = None
-    for index, row in enumerate(rows):
-        if any(looks_like_repository(cell) or ("/" in cell and _exists(folder, cell)) for cell in row):
-            break
-        titles = sum(bool(_REPOSITORY.search(cell) or any(n.fullmatch(cell) for n in _NAMES)) for cell in row)
-        if titles and (found is None or titles > found[0]):
-            found = titles, index
-    if found is None:
+    places = (
+        (index, column)
+        for index, row in enumerate(rows)
+        for column, cell in enumerate(row)
+        if looks_like_repository(cell) or ("/" in cell and _exists(folder, cell))
+    )
+    first, column = next(places, (len(rows), None))
+
+    def titles(row: Row) -> int:
+        if column is not None and not row[column]:  # a student who handed in nothing, whatever the name
+            return 0
+        return sum(bool(_REPOSITORY.search(cell) or any(n.fullmatch(cell) for n in _NAMES)) for cell in row)
+
+    best = max(reversed(range(first)), key=lambda index: titles(rows[index]), default=None)
+    if best is None or not titles(rows[best]):
         return [], rows
-    header = rows[found[1]]
-    return header, [row for row in rows[found[1] + 1 :] if row != header]
+    return rows[best], [row for row in rows[best + 1 :] if row != rows[best]]
 
 
 def _repository_column(path: Path, header: Row, rows: list[Row]) -> int:

@@ -2,13 +2,14 @@
 
 import hashlib
 import logging
+import os
 import re
 import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from tales.errors import UsageError
-from tales_mcp.submission.folders import is_clutter
+from tales_mcp.submission.folders import RESULTS_MARK, is_clutter
 
 ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 _OPENED_BY_HAND = (".rar", ".7z", ".py", ".ipynb")
@@ -53,7 +54,7 @@ def read_class(folder: Path) -> list[Student]:
         raise UsageError(f"{folder} is a single submission. Give it with -s.")
     students = []
     for path in sorted(folder.resolve().iterdir()):
-        if path.name.startswith((".", "~$")) or is_clutter(path) or _holds_results(path):
+        if path.name.startswith((".", "~$")) or _is_ours_or_clutter(path):
             continue
         if not path.is_file() or path.name.lower().endswith((*ARCHIVES, *_OPENED_BY_HAND)):
             students.append(Student(_name(path), path))
@@ -64,8 +65,10 @@ def read_class(folder: Path) -> list[Student]:
     return students
 
 
-def _holds_results(path: Path) -> bool:
-    return path.name == "logs" and any(map(is_clutter, path.glob("submissions/*")))
+def _is_ours_or_clutter(path: Path) -> bool:
+    if os.path.exists(path / "agent.py"):  # even if it is a virtual environment too
+        return False
+    return is_clutter(path) or any(path.glob(f"submissions/*/{RESULTS_MARK}"))
 
 
 def _name(path: Path) -> str:

@@ -35,8 +35,9 @@ def play_trial(
     """Leaves `transcript.txt`, `output.txt` and `events.jsonl` in `out`."""
     with tempfile.TemporaryDirectory(prefix="tales-trial-", ignore_cleanup_errors=True) as temporary:
         scratch = Path(temporary).resolve()
-        folder = submission.copy_to(scratch / "submission").folder
         log = harness.lay_out(scratch, rules)
+        copy = scratch / submission.root.name  # some import their own modules through the folder's name
+        folder = submission.copy_to(scratch / "submission" if copy.exists() else copy).folder
         arguments = {"game": rules.game, "max_steps": rules.max_steps, "seed": seed, "verbose": rules.verbose}
         started = time.monotonic()
         with Proxy(model, log, rules.max_calls) as proxy:

@@ -1,4 +1,4 @@
-"""The environment variables that a submission's code gets: a list of harmless ones, not all but some."""
+"""The environment variables that a submission's code gets: only those known to hold no secret."""
 
 import os
 from collections.abc import Iterable

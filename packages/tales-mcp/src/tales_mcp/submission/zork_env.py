@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tales_mcp.submission.inside.engine import MeasuredFrotzEnv
+from tales_mcp.submission.inside.events import STORIES_VARIABLE
 
 __all__ = [
     "GameState",
@@ -110,6 +111,8 @@ def _stories_in(folder: GamesDir) -> dict[str, Path]:
 
 
 def _fetch(game: str) -> Path:
+    if story := _stories_in(os.environ.get(STORIES_VARIABLE)).get(game):
+        return story  # a trial has it at hand, which spares its server the import of TALES
     from tales_jericho import fetch_story
 
     return fetch_story(game)
