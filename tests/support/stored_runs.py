@@ -35,7 +35,10 @@ def episode(game, steps, *, max_score=100, status="finished", error=None, source
         fields = {"command": f"try door {number}", "text": "It creaks.", "score": 0, "moves": number}
         fields |= step if isinstance(step, dict) else {"score": step}
         if reply := fields.pop("reply", None):
-            request = [NewMessage(role="system", parts=["Play."]), NewMessage(role="user", parts=["", "\n> "])]
+            request = [
+                NewMessage(role="system", parts=["Play."]),
+                NewMessage(role="user", parts=["", "\n> "]),
+            ]
             records.append(Call(step=number, request=request, reply=reply))
         records.append(Step(step=number, **fields))
     records += extra

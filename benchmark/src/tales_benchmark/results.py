@@ -38,6 +38,7 @@ class EpisodeResult:
     instance: str | None = field(repr=False)
     source: str | None = field(repr=False)
     """Where the game's data came from."""
+    engine: str | None = field(repr=False)
     resigned: bool = field(repr=False)
     error: str | None = field(repr=False)
     notes: tuple[Note, ...] = field(repr=False)
@@ -61,6 +62,7 @@ class EpisodeResult:
             key=log.header.key,
             instance=log.opening.instance if log.opening else None,
             source=log.opening.source if log.opening else None,
+            engine=log.opening.engine if log.opening else None,
             resigned=log.end.resigned if log.end else False,
             error=log.end.error if log.end else None,
             notes=tuple(log.notes),
@@ -201,7 +203,7 @@ class RunResult:
 def summarize(
     run: Run, at_steps: int | None = None, visit: Callable[[EpisodeLog], object] | None = None
 ) -> RunResult:
-    """Score a stored run, as if it had stopped after `at_steps` steps. `visit` sees each log as it is read."""
+    """Score a stored run, as if it had stopped after `at_steps`. `visit` sees each log as it is read."""
     limit = run.manifest.settings.nb_steps
     if at_steps is not None and (at_steps < 1 or at_steps > (limit or at_steps)):
         raise UsageError(

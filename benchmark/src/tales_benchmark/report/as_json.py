@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
+from tales_benchmark.report.behaviour import Behaviour, curve
 from tales_benchmark.results import EpisodeResult, RunResult
 
 
@@ -31,6 +32,8 @@ def run_json(result: RunResult) -> dict[str, Any]:
         "settings": result.settings.model_dump(mode="json"),
         "tokens": result.usage.total,
         "usage": result.usage.model_dump(),
+        "behaviour": asdict(Behaviour.of(result)),
+        "curve": curve(result),
         "folders": [str(folder) for folder in result.folders],
         "episodes": [episode_json(episode) for episode in result.episodes],
     }

@@ -30,7 +30,7 @@ def over_repeats(games: Games) -> Interval | None:
     """For the mean over these games, were they played again."""
     if not _repeated(games):
         return None
-    return _bootstrap([_Stratum(scores, 1 / len(games)) for scores in games], lowest=0)
+    return _bootstrap([_Stratum(scores, 1 / len(games)) for scores in games], lowest=0.0)
 
 
 def difference_over_repeats(first: Games, second: Games) -> Interval | None:
@@ -39,12 +39,12 @@ def difference_over_repeats(first: Games, second: Games) -> Interval | None:
         return None
     sides = ((first, -1), (second, 1))
     strata = [_Stratum(scores, sign / len(games)) for games, sign in sides for scores in games]
-    return _bootstrap(strata, lowest=-1)
+    return _bootstrap(strata, lowest=-1.0)
 
 
 def difference_over_games(differences: Sequence[float]) -> Interval | None:
     """For the mean of per-game differences, were other games like these played."""
-    return _bootstrap([_Stratum(differences, 1)], lowest=-1) if len(differences) > 1 else None
+    return _bootstrap([_Stratum(differences, 1)], lowest=-1.0) if len(differences) > 1 else None
 
 
 def _repeated(games: Games) -> bool:

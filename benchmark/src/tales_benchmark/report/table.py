@@ -1,6 +1,7 @@
 """A run's result in the terminal."""
 
 from collections.abc import Collection, Sequence
+from math import ceil
 from statistics import fmean
 
 from rich import box
@@ -8,7 +9,8 @@ from rich.table import Table
 from rich.text import Text
 
 from tales.text import plain
-from tales_benchmark.report import wording
+from tales_benchmark.report import published, wording
+from tales_benchmark.report.behaviour import Behaviour, curve
 from tales_benchmark.report.wording import NONE, percent, span
 from tales_benchmark.results import RunResult
 from tales_benchmark.terminal import console
@@ -65,7 +67,6 @@ def print_caveats(result: RunResult) -> None:
 
 
 def print_leaderboard(results: Sequence[RunResult]) -> None:
-    named = sorted(zip(wording.labels(results), results, strict=True), key=lambda p: -(p[1].overall or 0))
     rows = [
         {
             "Run": label,
@@ -75,13 +76,51 @@ def print_leaderboard(results: Sequence[RunResult]) -> None:
             "Failed": str(len(result.failed) or ""),
             "Conditions": "; ".join(wording.conditions(result)),
         }
-        for label, result in named
+        for label, result in wording.ranked(results)
     ]
     print_table(rows, left=["Conditions"])
-    if len({frozenset(result.games) for result in results}) > 1:
-        print_line(
-            "These runs cover different games. `tales compare A B` uses only those in common.", "yellow"
-        )
+    if wording.differ_in_games(results):
+        print_line(wording.OTHER_GAMES, "yellow")
+
+
+def print_behaviour(result: RunResult, by_game: bool) -> None:
+    """Score against steps, and what went wrong, in the finished episodes."""
+    if not result.finished:
+        return
+    parts = [*result.by_framework.items(), ("Overall", result)]
+    parts = [
+        (name, part) for name, part in [*(result.by_game.items() if by_game else ()), *parts] if part.games
+    ]
+    last = len(curve(result)) - 1
+    marks = sorted({ceil(last * share) for share in (0.1, 0.25, 0.5, 0.75, 1)})
+    climbs = []
+    for name, part in parts:
+        scores = curve(part)
+        at_marks = {str(mark): percent(scores[min(mark, len(scores) - 1)]) for mark in marks}
+        climbs.append({"Score % after step": name, **at_marks})
+    print_line()
+    print_table(climbs, bold=[len(parts) - 1])
+    rows = [{"How it played": name, **Behaviour.of(part).cells()} for name, part in parts]
+    print_table(rows, bold=[len(parts) - 1])
+
+
+def print_standing(result: RunResult) -> None:
+    place = published.standing(result)
+    rows = [
+        {"Rank": str(rank), "Model": model, "Score %": percent(score)}
+        for rank, model, score in published.ranking(place, f"{result.settings.label} (this run)")
+    ]
+    print_table(rows, left=["Model"], bold=[(place.rank or 0) - 1])
+    print_line(published.verdict(place), "bold")
+    if place.differences:
+        print_line("This run is not comparable with the paper:", "yellow")
+        for difference in place.differences:
+            print_line(f"  {difference}")
+        print_line("  docs/scoring.md has the recipe that is.")
+    if place.jericho:
+        print_line(published.ceiling_in_words(place.jericho))
+    print_line(published.CREDIT)
+    print_line()
 
 
 def _game_row(game: str, part: RunResult) -> Row:

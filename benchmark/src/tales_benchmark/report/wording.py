@@ -3,12 +3,22 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 
+from tales.registry import SUITE
 from tales.store import Usage
 from tales_benchmark.report.intervals import Interval
 from tales_benchmark.results import RunResult
 
 NONE = "-"
+OTHER_GAMES = "These runs cover different games. To compare two on the same games, use `tales compare A B`."
+_TITLES = {
+    "jericho": "Jericho",
+    "textworld": "TextWorld",
+    "textworld_express": "TW-Express",
+    "scienceworld": "ScienceWorld",
+    "alfworld": "ALFWorld",
+}
 
 
 def percent(score: float | None) -> str:
@@ -19,6 +29,10 @@ def signed(difference: float) -> str:
     return f"{100 * difference:+z.1f}"
 
 
+def signed_span(interval: Interval | None) -> str:
+    return NONE if interval is None else f"{signed(interval[0])} to {signed(interval[1])}"
+
+
 def span(interval: Interval | None) -> str:
     return NONE if interval is None else f"{percent(interval[0])} to {percent(interval[1])}"
 
@@ -26,7 +40,7 @@ def span(interval: Interval | None) -> str:
 def dollars(cost: float | None) -> str:
     if cost is None:
         return "unknown"
-    return f"${cost:,.2f}" if cost >= 0.1 or cost == 0 else f"${cost:.6f}".rstrip("0").ljust(5, "0")
+    return f"${cost:,.2f}" if cost >= 0.1 or cost == 0 else f"${Decimal(f'{cost:.1e}'):f}"
 
 
 def count(number: int, noun: str) -> str:
@@ -45,6 +59,29 @@ def labels(results: Sequence[RunResult]) -> list[str]:
         result.settings.label + (f" ({result.id[:6]})" if uses[result.settings.label] > 1 else "")
         for result in results
     ]
+
+
+def ranked(results: Sequence[RunResult]) -> list[tuple[str, RunResult]]:
+    """The runs with their labels, best first."""
+    named = zip(labels(results), results, strict=True)
+    return sorted(named, key=lambda pair: (pair[1].overall is None, -(pair[1].overall or 0)))
+
+
+def games_by_framework(results: Sequence[RunResult]) -> dict[str, list[str]]:
+    """Every game that any of the runs has an episode of."""
+    games: dict[str, dict[str, None]] = {name: {} for name in SUITE}
+    for result in sorted(results, key=lambda result: -len(result.by_game)):
+        for episode in result.episodes:
+            games.setdefault(episode.framework, {})[episode.env] = None
+    return {name: list(names) for name, names in games.items() if names}
+
+
+def title(framework: str) -> str:
+    return _TITLES.get(framework, framework)
+
+
+def differ_in_games(results: Sequence[RunResult]) -> bool:
+    return len({frozenset(result.games) for result in results if result.games}) > 1
 
 
 def conditions(result: RunResult) -> list[str]:
