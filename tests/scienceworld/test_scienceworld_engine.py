@@ -1,0 +1,113 @@
+"""Our tables and short cuts against the engine's own front end, driven as tale-suite drives it."""
+
+import random
+import re
+
+import pytest
+
+from support.needs import need_games
+from tales_jvm.bridge import Jvm
+from tales_jvm.shared import shared_jvm
+from tales_scienceworld.adapter import ENGINE
+from tales_scienceworld.catalogue import FAMILIES, FAMILY_OF, variations
+from tales_scienceworld.simulator import simulator_in
+from tales_scienceworld.world import World
+
+CONSOLE = "scienceworld.runtime.pythonapi.PythonInterface"
+STRAY = [
+    "help",
+    "Objects",
+    "task",
+    "",
+    "0",
+    "1",
+    "xyzzy",
+    "wait",
+    "reset task",
+    "inventory",
+    "teleport to kitchen",
+]
+
+
+@pytest.fixture(scope="module")
+def console():
+    """In a JVM of its own, whose globals nothing else touches."""
+    need_games("scienceworld")
+    jvm = Jvm(ENGINE)
+    yield jvm.new(CONSOLE)
+    jvm.stop()
+
+
+@pytest.fixture
+def simulator():
+    need_games("scienceworld")
+    return simulator_in(shared_jvm(ENGINE))
+
+
+def whole_world(simulator, task, variation):
+    with simulator.using(simulator.new_globals()):
+        interface = simulator.build(task, variation)
+    return interface.call("getTaskDescription"), interface.get("universe", "toJSON")
+
+
+def test_the_splits_are_the_engines_and_disjoint(console):
+    assert console.jvm.strings(console.call("getTaskNames")) == sorted(FAMILY_OF)
+    for task in FAMILY_OF:
+        console.call("taskStr_$eq", task)
+        for split, getter in ("train", "Train"), ("valid", "Dev"), ("test", "Test"):
+            assert console.get(f"getVariations{getter}", "toString") == str(list(variations(task, split)))
+        assert not set(variations(task, "test")) & {*variations(task, "train"), *variations(task, "valid")}
+
+
+@pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.name)
+def test_a_world_is_built_as_the_engine_loads_it(console, simulator, family):
+    task = max(family.variations)
+    variation = variations(task, "valid")[-1]
+    assert console.call("load", task, variation, "", False) == ""
+    loaded = console.call("getTaskDescription"), console.call("getObjectTree", "")
+    assert whole_world(simulator, task, variation) == loaded
+
+
+def assert_random_play_agrees(console, simulator, task, steps):
+    chance = random.Random(f"{task} {steps}")
+    variation = chance.choice(variations(task, "test"))
+    console.call("load", task, variation, "", False)
+    console.call("step", "look around")
+    world = World(simulator, task, variation)
+    for step in range(steps):
+        if step % 4 == 0:
+            by_verb = {}
+            for command in world.admissible_commands():
+                by_verb.setdefault(command.split()[0], []).append(command)
+            by_verb.pop("focus", None)  # it would mostly lose at once
+        command = chance.choice(chance.choice([STRAY, STRAY, *by_verb.values()]))
+        turn = world.play(command)
+        assert turn.text == console.call("step", command), command
+        assert (turn.score, turn.moves) == (
+            round(100 * console.call("getScore")),
+            console.call("getNumMoves"),
+        )
+        assert turn.done == (console.call("getCompleted") or turn.score < 0)
+        if turn.done:
+            break
+
+
+@pytest.mark.parametrize("task", ["freeze", "find-animal", "power-component"])
+def test_random_play_agrees_with_the_engine(console, simulator, task):
+    assert_random_play_agrees(console, simulator, task, steps=40)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("task", FAMILY_OF)
+def test_random_play_agrees_with_the_engine_in_every_task(console, simulator, task):
+    assert_random_play_agrees(console, simulator, task, steps=60)
+
+
+@pytest.mark.parametrize("task", ["identify-life-stages-2", "power-component", "boil"])
+def test_no_training_world_is_a_test_world(simulator, task):
+    def content(variation):
+        description, objects = whole_world(simulator, task, variation)
+        return description, re.sub(r'"uuid":"\d+"|-\d+":', "", objects)
+
+    test, train = (set(map(content, variations(task, split))) for split in ("test", "train"))
+    assert not test & train
