@@ -1,4 +1,4 @@
-"""One TextWorld-Express game, played with one call to the engine a command."""
+"""One TextWorld-Express game, played with at most one call to the engine a command."""
 
 import json
 from collections.abc import Iterator
@@ -21,6 +21,7 @@ class ExpressGame(Game):
         self._settings, self._fold, self._seed = GAMES[game], FOLDS[split], seed
         self.name = f"{split}/{seed}"
         self._jvm = jvm
+        self._refusal = ""
         self._engine = self._new_engine()
 
     def start(self, seed: int | None) -> Turn:
@@ -30,7 +31,12 @@ class ExpressGame(Game):
     def play(self, command: str) -> Turn:
         if command == "help":  # the engine leaves this one to its Python wrapper
             return replace(self._turn, text=self._task())
-        self._read(self._engine.call("stepJSON", command), moves=self._turn.moves + 1)
+        moves = self._turn.moves + 1
+        if command.strip(" ") in self._admissible:
+            self._read(self._engine.call("stepJSON", command), moves)
+        else:  # the engine refuses all the rest, with the same words and no effect
+            self._refusal = self._refusal or json.loads(self._engine.call("stepJSON", command))["observation"]
+            self._turn = replace(self._turn, text=self._refusal, moves=moves)
         return self._turn
 
     def close(self) -> None:
