@@ -17,6 +17,8 @@ _ONE_ROOM = ("arithmetic", "sorting", "peckingorder")
 
 
 class ExpressGame(Game):
+    _turn: Turn
+
     def __init__(self, jvm: Jvm, game: str, split: Split, seed: int) -> None:
         self._settings, self._fold, self._seed = GAMES[game], FOLDS[split], seed
         self.name = f"{split}/{seed}"
