@@ -14,6 +14,7 @@ from tales.store import (
     Usage,
 )
 from tales.store.records import NewMessage
+from tales_benchmark.cli import main
 
 FRAMEWORKS = {
     "Jericho": "jericho",
@@ -62,3 +63,11 @@ def write_run(log_dir, episodes, *, agent="tester", manifest=None, shard=None, *
         for header, records in episodes:
             writer.episode(Header(run=settings.id, **header), records)
         return writer.run
+
+
+def tales_here(capsys, *args, code=0):
+    """Run the `tales` command in this process, check its exit code, and return what it printed."""
+    actual = main([str(arg) for arg in args])
+    printed = capsys.readouterr()
+    assert actual == code, printed
+    return printed

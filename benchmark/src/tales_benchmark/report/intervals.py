@@ -75,7 +75,8 @@ def _bootstrap(strata: Sequence[_Stratum], lowest: float) -> Interval:
     # That variance is itself an estimate: widen by Student's t, with Satterthwaite's degrees of freedom.
     terms = [(stratum.variance, len(stratum.draws) - 1) for stratum in varying]
     variance = sum(term for term, _ in terms)
-    freedom = variance**2 / sum(term**2 / degrees for term, degrees in terms)
+    # The 2s remove the bias of a squared variance, which is threefold with two repeats.
+    freedom = variance**2 / sum(term**2 / (degrees + 2) for term, degrees in terms) - 2
     widening = stats.t.ppf(0.975, freedom) / stats.norm.ppf(0.975)
     # A game with one episode shows no spread, and is taken to vary as the others do.
     repeated = sum(1 / len(stratum.draws) for stratum in strata if len(stratum.draws) > 1)

@@ -4,6 +4,7 @@ import base64
 import gzip
 import hashlib
 import json
+import re
 from collections.abc import Sequence
 from functools import partial
 from importlib.resources import files
@@ -51,7 +52,7 @@ def write(
             runs=ranked,
             results=results,
             games=wording.games_by_framework(results),
-            prefixes={name: framework.prefix for name, framework in SUITE.items()},
+            name_parts=_name_parts,
             data=[_run_data(label, result) for label, result in ranked],
             transcripts=transcripts,
             scripts=scripts,
@@ -67,6 +68,12 @@ def write(
 
 def _asset(name: str) -> str:
     return (files(__name__) / name).read_text(encoding="utf-8")
+
+
+def _name_parts(game: str, framework: str) -> list[str]:
+    """A game's name without its framework's prefix, split where a line may break."""
+    name = game.removeprefix(SUITE[framework].prefix) if framework in SUITE else game
+    return re.split(r"(?<=[a-z0-9])(?=[A-Z])", name or game)
 
 
 def _run_data(label: str, result: RunResult) -> dict[str, Any]:

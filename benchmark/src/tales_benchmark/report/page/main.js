@@ -35,13 +35,14 @@ async function route() {
     await showResults(query, () => visit === visits);
   } else {
     showView("overview");
-    if (reading) byId("heat").querySelector(`a[href="${CSS.escape(heatLink(reading.left))}"]`)?.focus({ preventScroll: true });
+    if (reading) cellOf(reading.left)?.focus({ preventScroll: true });
   }
 }
 
 /** The heat map links each game of a run to its first episode. */
-function heatLink(episode) {
-  return linkTo({ left: episode.run.episodes.find((other) => other.game === episode.game) });
+function cellOf(episode) {
+  const link = linkTo({ left: episode.run.episodes.find((other) => other.game === episode.game) });
+  return byId("heat").querySelector(`a[href="${CSS.escape(link)}"]`);
 }
 
 function onKey(event) {

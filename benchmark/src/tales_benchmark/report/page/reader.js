@@ -24,9 +24,9 @@ function sideOf(episode, step, number, pattern) {
   if (!step) return side;
   const command = marked(step.command ?? "", pattern, "command");
   const parts = [
-    number > 0 && element("div", { className: "said" }, badge(episode.run), command, ...tagsOf(step)),
     folded("Thinking", step.thinking),
     folded("Raw reply", step.reply),
+    number > 0 && element("div", { className: "said" }, badge(episode.run), command, ...tagsOf(step)),
     marked(step.text ?? "", pattern, "answer"),
     step.restart && element("p", { className: "restart" }, "The game restarts"),
     step.restart && marked(step.restart, pattern),

@@ -2,6 +2,7 @@
 
 const MOST_HITS = 300;
 const HITS_PER_EPISODE = 3;
+const UNPACKED_AHEAD = 32;
 
 function hitOf(episode, step, text, query, pattern) {
   const start = Math.max(0, text.search(pattern) - 50);
@@ -19,7 +20,8 @@ async function showResults(query, wanted) {
   byId("hits").replaceChildren();
   byId("results-heading").textContent = "Searching…";
   let [total, holders, listed] = [0, 0, 0];
-  for (const episode of episodes) {
+  for (const [place, episode] of episodes.entries()) {
+    episodes.slice(place, place + UNPACKED_AHEAD).forEach(transcriptOf);
     const { steps } = await transcriptOf(episode);
     if (!wanted()) return;
     const found = steps.map((step, number) => [number, matchIn(step, pattern)]).filter(([, text]) => text);

@@ -1,0 +1,84 @@
+import json
+
+import pytest
+
+from support.needs import reference_rows
+from support.stored_runs import episode, tales_here, write_run
+from tales_benchmark.report.published import published_scores, standing, walkthrough_scores
+from tales_benchmark.results import summarize
+
+PAPER = {
+    "agent": "zero-shot",
+    "protocol": "paper",
+    "params": {"system_prompt_sha256": "a8b8efca2579d2e868f3ebbb8528dbc4e4ab1755f7abc0f120b1095a49a39d90"},
+}
+
+
+# Overall, Jericho and ScienceWorld, from the leaderboard on the website of microsoft/tale-suite.
+@pytest.mark.parametrize(
+    ("model", "rank", "means"),
+    [
+        ("o3 (high)", 1, [58.0, 16.1, 93.1]),
+        ("claude-3.7-sonnet", 3, [52.1, 13.0, 72.4]),
+        ("gpt-4o", 7, [40.6, 5.6, 61.4]),
+        ("gpt-4o-mini", 17, [21.8, 1.8, 27.2]),
+    ],
+)
+def test_the_published_games_give_the_leaderboards_means(tmp_path, model, rank, means):
+    games = [episode(g, [round(1000 * s[model])], max_score=1000) for g, s in published_scores().items()]
+    result = summarize(write_run(tmp_path, games, **PAPER))
+    ours = [result.overall, result.frameworks["jericho"], result.frameworks["scienceworld"]]
+    assert [round(100 * score, 1) for score in ours] == means
+    place = standing(result)
+    assert (place.rank, place.games, len(place.models), place.comparable) == (rank, 122, 38, True)
+
+
+def test_the_shipped_scores_are_the_papers():
+    shipped = {(m, game): 100 * s for game, row in published_scores().items() for m, s in row.items()}
+    rows = reference_rows("published_scores.csv")
+    assert shipped == pytest.approx({(row["model"], row["game"]): float(row["score_pct"]) for row in rows})
+
+
+@pytest.mark.parametrize("steps", [50, 100, 200, 300, 400, 500, 1000])
+def test_the_ceiling_is_the_papers(steps):
+    paper = {row["game"]: float(row[str(steps)]) / 100 for row in reference_rows("published_walkthrough.csv")}
+    assert walkthrough_scores(steps) == pytest.approx(paper, abs=0.00051)
+
+
+def test_models_are_scored_on_the_games_that_the_run_covers(tmp_path, capsys):
+    episodes = [episode("JerichoEnvAdvent", [99]), episode("TWCookingLevel1", [], status="failed")]
+    write_run(tmp_path, [*episodes, episode("Mine", [0])], nb_steps=200)
+    flags = ["report", tmp_path, "--published", "--at-steps", 50]
+    place = json.loads(tales_here(capsys, *flags, "--json").out)["runs"][0]["published"]
+    assert (place["rank"], place["overall"]) == (1, 0.99)
+    assert place["models"] == published_scores()["JerichoEnvAdvent"]
+    out = tales_here(capsys, *flags).out
+    for expected in ["Rank 1 of 39", "not comparable", "reach 26.3% in 50 steps", "arXiv 2504.14128"]:
+        assert expected in out
+
+
+@pytest.mark.parametrize(
+    ("change", "played", "reason"),
+    [
+        ({"nb_steps": 50}, {}, "50 steps"),
+        ({"nb_steps": None}, {}, "no step limit"),
+        ({"assists": ("walkthrough",)}, {}, "assists (walkthrough)"),
+        ({"protocol": "standard"}, {}, "standard protocol"),
+        ({"agent": "react"}, {}, "react"),
+        ({"params": {"system_prompt_sha256": "0"}}, {}, "prompt is not"),
+        ({"params": {}}, {}, "no system prompt"),
+        ({"params": PAPER["params"] | {"context_limit": 5}}, {}, "--context-limit"),
+        ({"split": "train"}, {}, "train split"),
+        ({"game_seed": 3}, {}, "seeds"),
+        ({"vary_games": True}, {"repeat": 1}, "seeds"),
+        ({}, {"variant": 1}, "instances"),
+        ({}, {"source": "generated"}, "generated"),
+    ],
+)
+def test_each_departure_from_the_paper_is_named(tmp_path, change, played, reason):
+    place = standing(
+        summarize(write_run(tmp_path, [episode("TWCookingLevel1", [1], **played)], **PAPER | change))
+    )
+    (difference,) = place.differences
+    assert reason in difference
+    assert not place.comparable
