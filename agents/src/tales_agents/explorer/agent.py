@@ -44,7 +44,8 @@ class ExplorerAgent(Agent):
         if not self._model and (given := [name for name in _NEED_A_MODEL if flags.get(name)]):
             raise UsageError(f"--{given[0].replace('_', '-')} is for a model. Name one with --llm.")
         self._game = self._command = ""
-        self._explorer: Explorer | None = None
+        self.explorer: Explorer | None = None
+        """That of the game in play, with its memory."""
 
     @classmethod
     def add_arguments(cls, parser: ArgumentParser) -> None:
@@ -78,19 +79,19 @@ class ExplorerAgent(Agent):
     def reset(self, obs: str, info: dict[str, Any], env_name: str) -> None:
         self._game = env_name
         if RESTARTING not in obs:
-            self._explorer = None
+            self.explorer = None
 
     def act(self, obs: str, reward: int, done: bool, infos: dict[str, Any]) -> str:
-        if self._explorer is None:
-            self._explorer = self.begin(_view(obs, infos), self._game)
+        if self.explorer is None:
+            self.explorer = self.begin(_view(obs, infos), self._game)
         else:
-            self._explorer.observe(self._command, _view(obs, infos))
-        self._command = self._explorer.decide()
+            self.explorer.observe(self._command, _view(obs, infos))
+        self._command = self.explorer.decide()
         return self._command
 
     def episode_over(self, obs: str, info: dict[str, Any]) -> None:
-        if self._explorer:
-            self._explorer.observe(self._command, _view(obs, info))
+        if self.explorer:
+            self.explorer.observe(self._command, _view(obs, info))
 
     def check_setup(self) -> None:
         if self._model:

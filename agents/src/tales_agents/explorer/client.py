@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
@@ -85,7 +86,7 @@ def connect(server: str) -> Iterator[RemoteGame]:
     try:
         from anyio.from_thread import start_blocking_portal
 
-        from mcp import Client, StdioServerParameters
+        from mcp import Client, StdioServerParameters, stdio_client
     except ImportError as error:
         raise Unavailable(
             "The MCP client needs the MCP SDK. Install tales-agents with its mcp extra."
@@ -94,12 +95,14 @@ def connect(server: str) -> Iterator[RemoteGame]:
     failure: BaseException | None = None
     with ExitStack() as stack:
         try:
-            target: str | StdioServerParameters = server
+            target: Any = server
             if not re.match("https?://", server):
                 program, *args = shlex.split(server) or [""]
                 # The server needs its settings, and has no business with the model's key.
                 env = {name: value for name, value in os.environ.items() if not _SECRET.search(name)}
-                target = StdioServerParameters(command=program, args=args, env=env)
+                parameters = StdioServerParameters(command=program, args=args, env=env)
+                # In a notebook, sys.stderr is not a file that a process can inherit.
+                target = stdio_client(parameters, errlog=sys.__stderr__ or sys.stderr)
             portal = stack.enter_context(start_blocking_portal())
             client = portal.wrap_async_context_manager(Client(target, read_timeout_seconds=_TIMEOUT))
             game = RemoteGame(portal, stack.enter_context(client))

@@ -35,7 +35,8 @@ _PATTERNS = {
     Kind.DROP: r"(?:drop|put down)\b|put .* down$",
     Kind.RASH: r"(?:close|shut|lock|throw|toss|empty|pour|spill|extinguish|douse|remove|disconnect|deactivate"
     r"|eat|drink|burn|sit|lie|jump|put out|blow out|take on|get undressed|undress)\b"
-    r"|(?:turn|switch|take) (?:.* )?off\b|(?:wait|look|inventory|sleep|yes|no)$",
+    r"|(?:turn|switch|take) (?:.* )?off\b|(?:wait|look|(?:take )?inventory|sleep|yes|no)$"
+    r"|(?:hit|attack|kick|kiss|break) (?!.* with )",
     Kind.TAKE: r"(?:take|get|pick up|grab) (?!(?:up|down)\b)",
     Kind.OPEN: r"open\b",
     Kind.UNLOCK: r"unlock\b",

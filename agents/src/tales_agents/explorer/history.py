@@ -17,7 +17,7 @@ class StepRecord:
     score_change: int
     moves_change: int
     failed: bool
-    """The parser refused it, it went nowhere, or the text was unchanged."""
+    """The game refused it, it went nowhere, or the text was unchanged."""
     stalled: bool
     """For several steps there have been no points, no new room and no new text."""
     fatal: bool

@@ -15,6 +15,12 @@ DROP_AFTER_ROOMS = 3
 
 _UNKNOWN_VERB = re.compile(r"not a verb|(?:know|understand) the word \"?(\w+)", re.IGNORECASE)
 _ACKNOWLEDGED = re.compile(r"\s*(?:taken|dropped|opened|closed|done|ok|okay|time passes)\b", re.IGNORECASE)
+_DENIED = re.compile(
+    r"\s*(?:(?:you|i) (?:can't|cannot|aren't able|are unable|find nothing)|nothing (?:obvious )?happens"
+    r"|(?:that|it)(?:'s| is) (?:not|hardly|already|locked|fixed in place))\b",
+    re.IGNORECASE,
+)
+_TAKEN = re.compile(r"\btaken\b|\bremoved\b|^\s*(?:ok|got it|you (?:take|pick up))\b", re.IGNORECASE)
 _WORTH_REDOING = (Kind.TREASURE, Kind.TAKE, Kind.OPEN, Kind.UNLOCK, Kind.LIGHT)
 
 
@@ -37,6 +43,8 @@ class Memory:
         self.taken: list[str] = []
         """What it has picked up in this life, going by its commands."""
         self.way_back: str | None = None
+        self.verbose = False
+        """Whether it has asked, in this life, for full descriptions."""
         self._following: set[str] = set()
         self._done: Counter[str] = Counter()
         self._failed_in: dict[str, set[str]] = defaultdict(set)
@@ -53,7 +61,8 @@ class Memory:
     @property
     def inventory(self) -> tuple[str, ...]:
         known = self.view.inspection.inventory if self.view.inspection else None
-        return tuple(self.taken) if known is None else known
+        droppable = [key(c)[5:] for c in self.view.valid or () if verb_of(c) == "drop" and c != "drop all"]
+        return tuple(droppable or self.taken) if known is None else known
 
     def is_spent(self, name: str) -> bool:
         """Whether a command has done all that it can: it followed the player here, or was done often."""
@@ -73,6 +82,7 @@ class Memory:
             self.room = self.map.record(command, view.text, view.inspection)
             gain = view.score - before.score
             refused = is_refusal(view.text) or _unchanged(before, view) or movement(name) is not None
+            refused |= bool(_DENIED.match(view.text)) and command not in (before.valid or ())
             failed = refused and self.room is origin and gain <= 0
             self._take_in(origin, command, gain, failed)
 
@@ -96,7 +106,7 @@ class Memory:
 
     def _take_in(self, origin: Room, command: str, gain: int, failed: bool) -> None:
         notes, name, kind = self.notes[origin.id], key(command), kind_of(command)
-        moved, found = self.room is not origin, set()
+        moved, found, carried = self.room is not origin, set(), len(self.taken)
         if failed:
             self._note_failure(origin, name)
         else:
@@ -107,9 +117,12 @@ class Memory:
             found = {kind_of(new) for new in revealed} & {Kind.TREASURE, Kind.TAKE, Kind.MOVE}
         if gain > 0:
             notes.scored[command] = None
+        elif gain < 0:
+            self._done[name] += 2
         if Kind.MOVE in found:
             notes.unbarred[command] = None
-        achieved = gain > 0 or found or moved or (kind <= Kind.TAKE and not failed)
+        achieved = gain > 0 or found or moved or len(self.taken) > carried
+        self.verbose |= name == "verbose"
         self.fruitless[verb_of(name)] = 0 if achieved else self.fruitless[verb_of(name)] + 1
         notes.idle = 0 if gain > 0 or found else notes.idle + (not achieved)
         if moved:
@@ -134,7 +147,7 @@ class Memory:
         if kind is not Kind.MOVE and not name.endswith(" all"):
             self._following.add(name)
             self._done[name] += 1
-        if kind <= Kind.TAKE:
+        if kind <= Kind.TAKE and (self.notes[room.id].lists(name) or _TAKEN.search(self.view.text)):
             listed = re.findall(r"^(.+?): (?:taken|removed)", self.view.text.lower(), re.MULTILINE)
             things = listed or [re.sub(r"^(?:pick up|\w+) | from .*", "", name)]
             self.taken += [thing for thing in things if thing not in ("all", *self.taken)]
@@ -184,6 +197,7 @@ class Memory:
             for way in walked:
                 room.exits[way].blocked = False
         self.taken, self.way_back, self._following, self._done = [], None, set(), Counter()
+        self.verbose = False
         self.room = self.map.start(opening, self.view.inspection)
         self._look_round("" if self.room.description else opening[-600:])
 

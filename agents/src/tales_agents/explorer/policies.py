@@ -61,10 +61,12 @@ class Policies:
         if "hints" not in self._on:
             return None
         asked = asked_for(memory.view.restart or memory.view.text)
-        titles = Counter(room.name for room in memory.map.rooms.values() if room.id.startswith("text-"))
-        if titles[memory.room.name] > 1 and memory.room.name and not memory.fruitless["verbose"]:
-            asked.append("verbose")  # full descriptions tell such rooms apart
-        return self._first(memory.room, [c for c in asked if memory.here.tried[key(c)] < 2], "hints")
+        room, view = memory.room, memory.view
+        twins = sum(other.name == room.name for other in memory.map.rooms.values()) > 1
+        brief = view.text.strip().startswith(room.name or "\n") and len(view.text) < len(room.description)
+        if twins and brief and not (memory.verbose or (view.inspection and view.inspection.room_id)):
+            asked.append("verbose")  # only their full descriptions tell such rooms apart
+        return self._first(room, [c for c in asked if memory.here.tried[key(c)] < 2], "hints")
 
     def _redo(self, room: Room) -> Decision | None:
         notes, is_here = self._memory.notes[room.id], room is self._memory.room
@@ -90,16 +92,14 @@ class Policies:
         return notes.idle >= ROOM_PATIENCE or uses >= (1 if kind is Kind.PUT else VERB_PATIENCE)
 
     def _onward(self, room: Room) -> Decision | None:
-        """An exit that probably leads somewhere new."""
+        """An exit that probably leads somewhere new: not the way back, nor one more chair to enter."""
         memory, revealed = self._memory, self._memory.notes[room.id].revealed
+
+        def promising(way: str) -> bool:
+            return not memory.map.behind(room, way) and (way in COMPASS or memory.fruitless[verb_of(way)] < 2)
+
         exits = [
-            command
-            for command in self._exits(room)
-            if key(command) in revealed
-            or not (
-                memory.map.behind(room, key(command))
-                or (memory.fruitless[verb_of(key(command))] > 1 and key(command) not in COMPASS)
-            )
+            command for command in self._exits(room) if key(command) in revealed or promising(key(command))
         ]
         exits.sort(key=lambda command: (key(command) not in revealed, key(command) not in COMPASS))
         return self._first(room, exits, "move")
@@ -117,12 +117,12 @@ class Policies:
 
     def _long_shot(self, room: Room) -> Decision | None:
         notes = self._memory.notes[room.id]
-        ways = [] if notes.valid else [way for way in COMPASS if way not in room.exits]
-        stuck = [] if any(out.to for out in room.exits.values()) else ["stand up", "wait"]
+        stuck = not any(out.to for out in room.exits.values())
+        ways = [way for way in COMPASS if not notes.lists(way)] if stuck or not notes.valid else []
         guesses = [
-            c for c in sorted(notes.guessed, key=kind_of) if not (notes.valid and verb_of(c) == "examine")
+            c for c in sorted(notes.guessed, key=kind_of) if not (notes.valid and verb_of(c) == "take")
         ]
-        return self._first(room, self._untried(room, [*ways, *stuck, *guesses]), "guess")
+        return self._first(room, self._untried(room, ["stand up", "wait"] * stuck + ways + guesses), "guess")
 
     def _wander(self) -> Decision:
         memory, notes = self._memory, self._memory.here
