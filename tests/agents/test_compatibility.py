@@ -49,6 +49,7 @@ def test_tokens_are_estimated_for_any_model():
     assert count() == 0
     assert count(text="Open the door.") == 4
     assert count(messages=as_dicts(TURNS[:2]), text="go north") == 5
+    assert (count(text="a"),) + count(text="b c") + 0 == 3
 
 
 @pytest.mark.parametrize("turns", [TURNS[:2], TURNS[:4], TURNS, TURNS[1:]])

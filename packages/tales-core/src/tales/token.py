@@ -8,6 +8,13 @@ __all__ = ["TokenCounter", "get_token_counter"]
 _TOKEN = re.compile(r"[A-Za-z]{1,8}|\d{1,3}|\n+|\S")
 
 
+class _Count(int):
+    """tale-suite's `reasoning.py` has a stray comma, and so adds a count to a tuple of one count."""
+
+    def __radd__(self, other: int | tuple[int]) -> int:
+        return (other[0] if isinstance(other, tuple) else other) + int(self)
+
+
 class TokenCounter:
     """Estimates from words and marks, so that it needs no vocabulary and works for any model."""
 
@@ -18,7 +25,7 @@ class TokenCounter:
         self, *, messages: Iterable[Mapping[str, str]] | None = None, text: str | None = None
     ) -> int:
         texts = [*(message["content"] for message in messages or ()), text or ""]
-        return sum(len(self.tokenize(each)) for each in texts)
+        return _Count(sum(len(self.tokenize(each)) for each in texts))
 
 
 def get_token_counter(model: object = None) -> TokenCounter:

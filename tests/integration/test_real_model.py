@@ -1,0 +1,75 @@
+"""A real model plays through llama.cpp. It is too small to play well: this proves the plumbing.
+
+To run it, put `llama-server` on PATH and set TALES_TESTS_GGUF to a GGUF file of
+HuggingFaceTB/SmolLM2-135M-Instruct.
+"""
+
+import os
+import shutil
+import socket
+import subprocess
+import time
+import urllib.request
+from contextlib import suppress
+
+import pytest
+
+from support.cli import episodes, tales
+from support.needs import need_games
+
+GAMES = [
+    "JerichoEnvZork1",
+    "TWCookingLevel1",
+    "TWXCookingWorld",
+    "ScienceWorldBoil",
+    "ALFWorldPickAndPlaceSimpleSeen",
+]
+STEPS = 6
+CONTEXT = 768
+
+pytestmark = pytest.mark.skipif(
+    not os.environ.get("TALES_TESTS_GGUF"), reason="opt-in: set TALES_TESTS_GGUF to a small model's GGUF file"
+)
+
+
+@pytest.fixture(scope="module")
+def llama(tmp_path_factory):
+    assert shutil.which("llama-server"), "llama-server is not on PATH"
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    output = tmp_path_factory.mktemp("llama") / "server.log"
+    command = ["llama-server", "-m", os.environ["TALES_TESTS_GGUF"], "--alias", "smol", "-c", str(CONTEXT)]
+    command += ["--host", "127.0.0.1", "--port", str(port), "-t", "1", "-np", "1", "--offline", "--no-webui"]
+    with output.open("w") as file, subprocess.Popen(command, stdout=file, stderr=file) as server:
+        try:
+            while not is_up(port):
+                assert server.poll() is None, output.read_text()
+                time.sleep(0.2)
+            yield f"http://127.0.0.1:{port}/v1"
+        finally:
+            server.kill()
+
+
+def is_up(port):
+    with suppress(OSError), urllib.request.urlopen(f"http://127.0.0.1:{port}/health", timeout=5):
+        return True
+    return False
+
+
+@pytest.mark.timeout(1800)
+@pytest.mark.parametrize("agent", ["zero-shot", "react"])
+def test_it_finishes_each_framework_through_a_real_overflow(agent, llama, tmp_path):
+    need_games(*GAMES)
+    tales(
+        *("run", agent, "--llm", "smol", "--api-base", llama, "-o", "max_tokens", "16"),
+        *("--envs", *GAMES, "--nb-steps", STEPS, "--concurrency", 1, "--log-dir", tmp_path),
+    )
+    logs = episodes(tmp_path).values()
+    assert len({log.header.framework for log in logs}) == 5
+    assert {(log.status, len(log.steps)) for log in logs} == {("finished", STEPS)}
+    assert all(log.usage.prompt and log.usage.reply for log in logs)
+    overflowed = [log for log in logs if any(call.reply.finish == "overflow" for call in log.calls)]
+    assert overflowed
+    assert all("context-cut" in [note.kind for note in log.notes] for log in overflowed)
+    tales("verify", tmp_path)
