@@ -132,6 +132,17 @@ def test_a_rejected_request_fails_only_its_own_episode(tmp_path):
     assert "rejected a request. It said: Error code: 400 - No." in logs[0].end.error
 
 
+def test_an_episode_that_could_not_fit_goes_on_once_the_context_is_longer(tmp_path):
+    with ModelServer(fail=lambda request: request.number > 2 and OVERFLOW) as server:
+        run("zero-shot", server, tmp_path, nb_steps=4)
+        (log,) = episodes(tmp_path).values()
+        assert "longer context" in log.end.error
+        server.fail = None
+        run("zero-shot", server, tmp_path, nb_steps=4, force_failed=True)
+    (log,) = episodes(tmp_path).values()
+    assert (log.status, len(log.steps)) == ("finished", 4)
+
+
 def test_repeats_send_their_own_seeds(tmp_path):
     with ModelServer() as server:
         run("zero-shot", server, tmp_path, nb_steps=1, repeats=2)

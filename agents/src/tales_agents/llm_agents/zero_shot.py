@@ -11,7 +11,7 @@ from tales.adapter import Protocol
 from tales.agent import Agent, Estimate, PastStep
 from tales.errors import UsageError
 from tales.journal import Reply
-from tales_agents.models import Model, ModelFailed, add_model_arguments
+from tales_agents.models import Model, add_model_arguments
 from tales_agents.models.settings import Flags, NonNegative
 from tales_agents.prompts import SYSTEM_PROMPT, History
 from tales_agents.replies import parse_command
@@ -86,14 +86,10 @@ class ZeroShotAgent(Agent):
         commands = infos.get("admissible_commands")
         while True:
             messages = self.history.messages(obs, admissible_commands=commands, aside=aside)
-            reply = self.model.complete(messages, **options)
+            reply = self.model.complete(messages, must_fit=not self.history.kept, **options)
             if reply.finish != "overflow":
                 return reply
-            if not self.history.shorten():
-                raise ModelFailed(
-                    "The request does not fit the model's context, even with no past steps. Serve the model "
-                    "with a longer context, or shorten the prompt or the thinking."
-                )
+            self.history.shorten()
             journal.note("context-cut", "The model's context overflowed, so the oldest steps were dropped.")
 
     def restore(self, steps: Sequence[PastStep]) -> None:

@@ -76,18 +76,20 @@ class Model:
         temperature: float | None = None,
         max_tokens: int | None = None,
         reasoning: str | int | bool | None = None,
+        must_fit: bool = False,
     ) -> Reply:
         """The model's reply, or the stored one if the episode is being resumed.
 
         `reasoning` is a level of effort, a budget in tokens, or `False` for as little as can be.
         If the messages don't fit, the reply's `finish` is `overflow`: shorten them and call again.
+        With `must_fit` that is a failure instead, and is not stored, so that `-f` asks again.
         Raises `RunStopped` if no request can succeed, and `ModelFailed` if only this one can't.
         """
         wishes = Wishes(temperature, max_tokens, self._seed, reasoning, self._cache)
         sent: dict[str, Any] = {}  # known only once the provider has taken them
 
         def send() -> Reply:
-            reply, plan = self._send(messages, wishes)
+            reply, plan = self._send(messages, wishes, must_fit)
             sent.update(without_secrets(plan.options | plan.body))
             self._note(reply, plan)
             return reply if self._protocol == "paper" and reasoning is None else _thinking_apart(reply)
@@ -98,7 +100,7 @@ class Model:
     def _endpoint(self) -> "Endpoint":
         return _shared_endpoint(self._settings)
 
-    def _send(self, messages: Sequence[Message], wishes: Wishes) -> tuple[Reply, Plan]:
+    def _send(self, messages: Sequence[Message], wishes: Wishes, must_fit: bool) -> tuple[Reply, Plan]:
         try:
             endpoint = self._endpoint
             endpoint.require_key()
@@ -116,7 +118,7 @@ class Model:
                     endpoint.gate.speed_up()
                     endpoint.planner.confirm(suspects)
                     return outcome, plan
-                if outcome.kind is Kind.OVERFLOW:
+                if outcome.kind is Kind.OVERFLOW and not must_fit:
                     return Reply(finish="overflow"), plan
                 if outcome.kind is Kind.NO_SYSTEM_ROLE and messages[0].role == "system":
                     endpoint.takes_system_prompt = False

@@ -40,6 +40,11 @@ class Retries:
             raise self._gate.stop(f"{cause} {said}")
         if failure.kind in (Kind.REJECTED, Kind.NO_SYSTEM_ROLE):
             raise ModelFailed(f"{name} rejected a request. {said}")
+        if failure.kind is Kind.OVERFLOW:
+            raise ModelFailed(
+                f"A request does not fit the context of {name}, and can't be shortened. Serve the model with "
+                f"a longer context, or shorten the prompt or the thinking. {said}"
+            )
         if failure.kind is Kind.BUSY:
             self._gate.slow_down()
 
