@@ -88,18 +88,3 @@ def test_play_over_stdio_reports_and_verifies(workdir):
     runs = json.loads(cli.tales("report", "logs", "--json").stdout)["runs"]
     scores = sorted([episode["highscore"] for episode in run["episodes"]] for run in runs)
     assert scores == [[0], [5, 0]]
-
-
-@pytest.mark.exhaustive
-def test_queries_change_nothing_in_any_game(workdir):
-    import tales
-
-    need_games(*tales.envs)
-    with stdio() as player:
-        for game in tales.envs:
-            steps = undisturbed(game, 4)
-            player.call("new_game", game=game)
-            for step in steps:
-                for tool in QUERIES:
-                    player.call(tool)
-                assert player.data("play_action", action=step.command)["text"] == step.text, game

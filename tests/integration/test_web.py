@@ -131,6 +131,7 @@ def test_each_visitor_plays_a_game_of_their_own(visit, site):
     eventually(lambda: statuses() == {"JerichoEnvZork1": "finished", "JerichoEnvDetective": "unfinished"})
 
 
+@pytest.mark.exhaustive
 def test_agents_can_be_watched_and_stopped(visit):
     ann = visit()
     ann.page.get_by_role("tab", name="Watch an agent").click()

@@ -21,7 +21,7 @@ from tales.mapping import COMPASS, GameMap
 from tales.store import find_runs
 from tales_mcp.lobby import Lobby
 from tales_mcp.recorder import Recorder
-from tales_mcp.web import command, layout
+from tales_mcp.web import command, layout, panels
 from tales_mcp.web.chart import chart
 from tales_mcp.web.roster import Roster
 from tales_mcp.web.visits import Visits
@@ -62,6 +62,12 @@ def test_rooms_never_overlap_and_no_passage_crosses_one(moves):
 
 def test_a_rooms_name_stays_text():
     assert ElementTree.fromstring(chart(walk([]))).findtext("g/title") == MARKUP
+
+
+def test_a_long_list_of_commands_keeps_the_rare_verbs():
+    buttons = panels.commands([*(f"connect {number}" for number in range(400)), "wait"])
+    assert ">wait<" in buttons
+    assert "and 101 more" in buttons
 
 
 def test_without_gradio_the_cure_is_named(monkeypatch):

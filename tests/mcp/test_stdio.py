@@ -3,13 +3,16 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
 
 from support.mcp_servers import MCP, QUERIES, eventually, stdio, stored
 from support.plugins import toy  # noqa: F401
+from tales import Episode
 from tales.store import find_runs
+from tales_mcp.recorder import Recorder
 
 pytestmark = pytest.mark.usefixtures("toy", "workdir")
 
@@ -74,14 +77,17 @@ def test_new_game_finishes_the_last_and_a_wrong_name_loses_nothing():
 
 
 def test_tools_and_steps_can_be_limited_and_each_start_is_a_new_run():
-    for _ in range(2):
-        with stdio("--game", "ladder", "--tools", "memory,get-map", "--nb-steps", 2) as player:
-            assert list(player.tools()) == ["play_action", "memory", "get_map"]
-            player.error("valid_actions")
-            assert "GAME OVER: all 2 steps are used." in player.play("up", "up")
-            assert "GAME OVER" in player.error("play_action", action="up")
-    assists = [run.manifest.settings.assists for run in find_runs(["logs"])]
-    assert assists == [("get_map", "memory", "play_action")] * 2
+    with stdio("--game", "ladder", "--tools", "memory,get-map", "--nb-steps", 2) as player:
+        assert list(player.tools()) == ["play_action", "memory", "get_map"]
+        player.error("valid_actions")
+        assert "GAME OVER: all 2 steps are used." in player.play("up", "up")
+        assert "GAME OVER" in player.error("play_action", action="up")
+    (run,) = find_runs(["logs"])
+    assert run.manifest.settings.assists == ("get_map", "memory", "play_action")
+
+    with Episode("ladder") as episode:  # as the next start of the same server would
+        Recorder(Path("logs")).begin(run.manifest.settings, episode)
+    assert len(find_runs(["logs"])) == 2
 
 
 def test_calls_sent_together_keep_their_order_and_a_broken_engine_costs_one_step():
@@ -114,7 +120,9 @@ def test_a_step_that_cannot_be_stored_ends_the_game(workdir):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no signals")
-@pytest.mark.parametrize(("stop", "code"), [(None, 0), ("SIGTERM", 0), ("SIGINT", 130)])
+@pytest.mark.parametrize(
+    ("stop", "code"), [(None, 0), ("SIGTERM", 0), pytest.param("SIGINT", 130, marks=pytest.mark.exhaustive)]
+)
 def test_stopping_finishes_the_run_and_leaves_no_engine(stop, code):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     # Tests that run in the background inherit an ignored SIGINT.

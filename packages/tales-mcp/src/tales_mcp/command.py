@@ -55,7 +55,6 @@ def run(args: argparse.Namespace) -> int:
     from tales.store import RunSettings
     from tales_mcp.lobby import Lobby
     from tales_mcp.recorder import Recorder, choose_log_dir
-    from tales_mcp.server import Arcade, build_server
 
     logging.getLogger("tales.mcp").setLevel(logging.INFO)
     name = args.game or os.environ.get("GAME", "").strip()
@@ -72,6 +71,10 @@ def run(args: argparse.Namespace) -> int:
         tag=args.tag,
     )
     recorder = Recorder(choose_log_dir(args.log_dir))
+    listener = serving.listen(args.host, args.port) if args.http else None
+
+    from tales_mcp.server import Arcade, build_server  # slow, so mistakes are reported first
+
     with ExitStack() as stack:
         lobby = stack.enter_context(
             closing(Lobby(args.max_games, args.idle_timeout) if args.http else Lobby())
@@ -79,9 +82,8 @@ def run(args: argparse.Namespace) -> int:
         # The engines stop first, so that a hung one can't keep the games from being finished.
         engines = stack.enter_context(EnginePool())
         server = build_server(Arcade(game, settings, lobby, engines, recorder), tools, handles=args.http)
-        if not args.http:
+        if listener is None:
             return serving.until_stopped(server.run)
-        listener = serving.listen(args.host, args.port)
         app = server.streamable_http_app(
             stateless_http=True,
             json_response=True,

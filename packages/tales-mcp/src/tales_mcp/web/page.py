@@ -37,7 +37,9 @@ def build_page(visits: Visits, first_game: str | None) -> gr.Blocks:
     page: gr.Blocks = gr.Blocks(title="TALES", analytics_enabled=False, fill_width=True)
     with page:
         with gr.Row(elem_id="top"):
-            _html("<h1>TALES</h1><p>Text adventures for people and agents</p>", elem_id="title", scale=3)
+            _html(
+                "<h1>TALES</h1><p>Text adventures for people and agents</p>", elem_id="title", min_width=290
+            )
             game = gr.Dropdown(list(registry.envs), value=first_game or _best_known(), label="Game", scale=3)
             seed = gr.Textbox(label="Seed", placeholder="default", max_lines=1, scale=0, min_width=110)
             new_game = gr.Button("New game", variant="primary", scale=0, min_width=130)

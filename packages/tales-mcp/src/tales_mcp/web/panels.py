@@ -1,5 +1,6 @@
 """The page's panels, as HTML."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -54,6 +55,9 @@ def commands(valid: Sequence[str] | None) -> str:
     """A button for each command."""
     if valid is None:
         return ""
+    if len(valid) > SHOWN_COMMANDS:  # leave out some of the verbs that take every pair of objects
+        uses = Counter(command.partition(" ")[0] for command in valid)
+        valid = sorted(valid, key=lambda command: uses[command.partition(" ")[0]])
     buttons = [
         f'<button type="button" data-command="{as_text(command)}">{as_text(command)}</button>'
         for command in valid[:SHOWN_COMMANDS]
