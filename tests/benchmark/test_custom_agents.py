@@ -34,6 +34,10 @@ def test_a_class_with_only_act_plays(cli, body):
     ("body", "error"),
     [
         ("def act(self, *args): return None", "TypeError: act() returned None"),
+        (
+            "def act(self, *args): args[3]['extra.walkthrough']",
+            "KeyError: 'extra.walkthrough'. If the agent needs",
+        ),
         ("def act(self, *args): sys.exit(3)", "SystemExit: 3"),
         ("async def act(self, *args): sys.exit(4)", "SystemExit: 4"),
     ],

@@ -1,5 +1,6 @@
 """Connect to a Ray cluster, or start one that stays on this machine."""
 
+import logging
 import os
 import signal
 import tempfile
@@ -7,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from tales.errors import Unavailable
 
@@ -29,28 +31,20 @@ def require_ray() -> None:
 def connected(address: str | None) -> Iterator[None]:
     # Under `uv run`, Ray would otherwise upload the working directory and build it on each node.
     settings = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
+    node: dict[str, Any] = {}
     with ExitStack() as stack:
         if address is None:
             home = stack.enter_context(tempfile.TemporaryDirectory(prefix="tales-ray-"))
             Path(home, "ray_bootstrap_config.yaml").write_text("{}")
             settings |= _STAY_LOCAL | {"HOME": home}
+            node = {"_node_ip_address": "127.0.0.1", "include_dashboard": False, "object_store_memory": 2**28}
         with _environment(settings):
             import ray
 
             if not ray.is_initialized():
                 on_terminate = signal.getsignal(signal.SIGTERM)
-                local = {
-                    "_node_ip_address": "127.0.0.1",
-                    "include_dashboard": False,
-                    "object_store_memory": 2**28,
-                }
                 try:
-                    ray.init(
-                        address or "local",
-                        log_to_driver=False,
-                        logging_level="error",
-                        **({} if address else local),
-                    )
+                    ray.init(address or "local", log_to_driver=False, logging_level=logging.ERROR, **node)
                 except Exception as error:
                     raise Unavailable(
                         f"Can't reach Ray at {address or 'this machine'} ({error}). Check --ray-address."

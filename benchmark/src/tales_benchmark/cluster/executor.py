@@ -30,6 +30,7 @@ class RayExecutor:
     """One actor on each node that has CPUs. A node that joins gets one at the next episode."""
 
     def __init__(self, agent: AgentSpec, address: str | None, concurrency: int) -> None:
+        address = None if address == "local" else address
         self._agent, self._concurrency = PackedAgent.of(agent), concurrency
         forwarded = _FORWARDED if address else (*_FORWARDED, "HOME")
         self._environment = {name: value for name, value in os.environ.items() if name.endswith(forwarded)}

@@ -69,7 +69,7 @@ def run(args: argparse.Namespace) -> int:
             file = writer.episode(header)
             play(human, episode, file.past, _Unlimited(file))
         summary = episode.summary
-    print(f"Best score: {summary.highscore} of {summary.max_score}, in {summary.steps} steps.")
+    print(f"Best score: {summary.highscore} of {summary.max_score}. Steps: {summary.steps}.")
     say(f"Stored in {writer.folder}")
     return 0
 

@@ -45,7 +45,7 @@ class LocalExecutor:
         except (RunStopped, KeyboardInterrupt):
             raise
         except BaseException as error:  # an agent may even call sys.exit()
-            sink.append(failure(error, self.agent))
+            sink.append(failure(error, self.agent, _assist_hint(self.agent, task.settings)))
             if self.debug:
                 raise
 
@@ -53,7 +53,16 @@ class LocalExecutor:
         self.engines.close()
 
 
-def failure(error: BaseException, agent: AgentSpec) -> End:
+def failure(error: BaseException, agent: AgentSpec, hint: str = "") -> End:
     message = str(error) if isinstance(error, TalesError) else f"{type(error).__name__}: {error}"
     trace = "".join(traceback.format_exception(error))
-    return End(status="failed", error=scrub(message, agent.flags), traceback=scrub(trace, agent.flags))
+    return End(status="failed", error=scrub(message + hint, agent.flags), traceback=scrub(trace, agent.flags))
+
+
+def _assist_hint(agent: AgentSpec, settings: RunSettings) -> str:
+    """tale-suite shows every agent the walkthrough, so a file written for it may fail without."""
+    if "walkthrough" not in settings.assists and any(
+        b"extra.walkthrough" in f.read_bytes() for f in agent.files
+    ):
+        return ". If the agent needs the walkthrough, add --assist walkthrough."
+    return ""

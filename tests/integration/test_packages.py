@@ -1,0 +1,59 @@
+"""What each package may import, read from its source, so that lazy imports count too."""
+
+import ast
+import re
+import sys
+import tomllib
+from importlib.metadata import packages_distributions
+
+import pytest
+
+from support.needs import ROOT
+
+PACKAGES = sorted([*ROOT.glob("packages/*"), ROOT / "agents", ROOT / "benchmark"])
+HELPERS = {"tales-core", "tales-frotz", "tales-jvm"}
+
+
+def canonical(requirement):
+    return re.sub(r"[_.]", "-", re.match(r"[\w.-]+", requirement)[0]).lower()
+
+
+def project(folder):
+    return tomllib.loads((folder / "pyproject.toml").read_text())["project"]
+
+
+@pytest.fixture(scope="module")
+def owners():
+    ours = {next((folder / "src").glob("tales*")).name: [project(folder)["name"]] for folder in PACKAGES}
+    return packages_distributions() | ours
+
+
+def imported(folder):
+    for path in (folder / "src").rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_bytes())) if "template" not in path.parts else ():
+            if isinstance(node, ast.Import):
+                yield from (alias.name.partition(".")[0] for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                yield node.module.partition(".")[0]
+
+
+@pytest.mark.parametrize("folder", PACKAGES, ids=lambda folder: folder.name)
+def test_a_package_declares_what_it_imports(folder, owners):
+    metadata = project(folder)
+    extras = [name for extra in metadata.get("optional-dependencies", {}).values() for name in extra]
+    declared = set(map(canonical, [metadata["name"], *metadata["dependencies"], *extras]))
+    modules = set(imported(folder)) - sys.stdlib_module_names
+    assert {
+        module for module in modules if declared.isdisjoint(map(canonical, owners.get(module, ())))
+    } == set()
+
+
+@pytest.mark.parametrize("folder", PACKAGES, ids=lambda folder: folder.name)
+def test_packages_meet_only_in_core_and_the_helpers(folder):
+    siblings = {name for name in map(canonical, project(folder)["dependencies"]) if name.startswith("tales")}
+    assert siblings <= HELPERS
+
+
+def test_the_meta_package_forwards_every_extra():
+    extras = {extra for folder in PACKAGES for extra in project(folder).get("optional-dependencies", {})}
+    assert set(project(ROOT)["optional-dependencies"]) == extras

@@ -1,0 +1,75 @@
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from support import ray_cluster
+from support.cli import episodes, tales, transcripts
+from support.needs import need_games
+from support.processes import wait_until
+
+GAMES = ("zork1", "detective", "TWXCookingWorld", "ALFWorldPickAndPlaceSimpleSeen")
+AGENT = """
+import os, pathlib, time
+import tales
+from tales import journal
+from phrases import COMMANDS
+
+class Wanderer(tales.Agent):
+    replayable = True
+
+    def __init__(self, **_):
+        self.seen = []
+
+    def act(self, obs, reward, done, infos):
+        self.seen.append(journal.Message("user", obs))
+        return journal.call(self.seen, {}, self.ask).text
+
+    def ask(self):
+        node = os.environ.get("NODE_NAME", "driver")
+        while node == "second" and len(self.seen) == 5:  # waits here to be killed
+            pathlib.Path(os.environ["TALES_CACHE_HOME"], "waiting").touch()
+            time.sleep(1)
+        command = COMMANDS[len(str(self.seen)) % len(COMMANDS)]
+        return journal.Reply(text=command, thinking=node, usage=journal.Usage(prompt=10))
+
+tales.agent.register("wanderer", "wanders", Wanderer)
+"""
+
+
+@pytest.fixture
+def run(workdir, tmp_path):
+    need_games(*GAMES)
+    Path("wanderer.py").write_text(AGENT)
+    Path("phrases.py").write_text("COMMANDS = ['north', 'east', 'look', 'take all', 'inventory']")
+    env = ray_cluster.environment(tmp_path / "home")
+    return lambda *args: tales("run", "--agent", "wanderer.py", "wanderer", "--nb-steps", 10, *args, env=env)
+
+
+def test_two_nodes_with_no_data_share_a_budget_and_survive_a_lost_node(run, tmp_path):
+    (tmp_path / "second").mkdir()
+    script = [sys.executable, ray_cluster.__file__, tmp_path]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "cwd": tmp_path / "second"}
+    with ThreadPoolExecutor() as threads, subprocess.Popen(script, **pipes) as cluster:
+        on_ray = ("--envs", *GAMES, "--executor", "ray", "--ray-address", cluster.stdout.readline().strip())
+        assert "--max-tokens" in run(*on_ray, "--max-tokens", 10).stderr
+        assert 1 <= sum(len(log.calls) for log in episodes("logs").values()) <= len(GAMES)
+
+        running = threads.submit(run, *on_ray)
+        wait_until(lambda: (tmp_path / "second/waiting").exists() or running.done())
+        print("kill", file=cluster.stdin, flush=True)
+        assert "worker was lost" in running.result().stderr
+
+    nodes = [[call.reply.thinking for call in log.calls] for log in episodes("logs").values()]
+    assert all(len(calls) == 10 for calls in nodes)
+    assert any(calls[3:5] == ["second", "first"] for calls in nodes)
+    run("--envs", *GAMES, "--log-dir", "local")
+    assert transcripts("logs") == transcripts("local")
+
+
+def test_with_no_address_a_local_cluster_is_started(run):
+    run("--envs", "zork1", "--executor", "ray")
+    run("--envs", "zork1", "--log-dir", "local")
+    assert transcripts("logs") == transcripts("local")

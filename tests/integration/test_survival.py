@@ -1,0 +1,116 @@
+"""Nothing that is paid for is lost, on the real engines."""
+
+import os
+import random
+import subprocess
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from support.cli import command, episodes, tales, transcripts
+from support.model_server import ModelServer
+from support.needs import need_games
+from support.processes import marked, wait_until
+
+GAMES = (
+    "zork1",
+    "TWCookingLevel4",
+    "TWXMapReader",
+    "ScienceWorldGrowFruit",
+    "ALFWorldPickAndPlaceSimpleSeen",
+)
+WORST = (
+    *("\\boxed{north}", "\\", "look \\U", "\x0e", "\0", "undo", "take her", "showverb eight"),
+    *("é" * 150, "look \ud800", "take " + "paper, " * 17, "north\nsouth", "x" * 100_000, ""),
+    *("save", "script", "transcript", "recording on", "restore", "help", "look", "reset task"),
+    *("OPEN DOOR THEN GO NORTH", "restart", "quit", "y"),
+)
+
+
+@pytest.fixture
+def scratch(workdir, tmp_path, monkeypatch):
+    """The temporary folder of all that the test starts. It also marks their processes."""
+    need_games(*GAMES)
+    (folder := tmp_path / "tmp").mkdir()
+    monkeypatch.setenv("TMPDIR", str(folder))
+    yield folder
+    wait_until(lambda: not marked("RUN_MARK", folder), 30)
+    assert list(folder.iterdir()) == []
+
+
+def zero_shot(server, *args, games=GAMES):
+    return "run", "zero-shot", "--llm", "loopback", "--api-base", server.url, "--envs", *games, *args
+
+
+def start(args, scratch):
+    env = os.environ | {"RUN_MARK": str(scratch)}
+    return subprocess.Popen(command(*args), env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+
+def clean_run(*args):
+    with ModelServer() as server:
+        tales(*zero_shot(server, "--log-dir", "clean", *args))
+    return {request.raw for request in server.requests}
+
+
+def test_sigkill_again_and_again_repeats_only_the_calls_in_flight(scratch):
+    expected, chance, kills = clean_run("--nb-steps", 30), random.Random(0), 0
+    with ModelServer(latency=0.02) as server:
+        while True:
+            moment = server.count + chance.randint(10, 40)
+            with start(zero_shot(server, "--nb-steps", 30), scratch) as run:
+                wait_until(lambda: server.count >= moment or run.poll() is not None)  # noqa: B023
+                time.sleep(chance.random() / 20)
+                run.kill()
+            if run.returncode == 0:
+                break
+            kills += 1
+            assert kills < 30
+    assert kills >= 3
+    assert transcripts("logs") == transcripts("clean")
+    assert {request.raw for request in server.requests} == expected
+    assert server.count <= len(expected) + kills * len(GAMES)
+
+
+def test_killing_engines_and_jvms_changes_no_transcript(scratch):
+    clean_run("--nb-steps", 30)
+    victims = []
+    with ModelServer(latency=0.05) as server, start(zero_shot(server, "--nb-steps", 30), scratch) as run:
+        for wanted in ("java", "tales.engines.worker"):
+
+            def find(wanted=wanted):
+                children = psutil.Process(run.pid).children(recursive=True)
+                return [child for child in children if wanted in " ".join(child.cmdline())]
+
+            # ScienceWorld is the last to start, so every engine is running by then.
+            seen = sum(b"fruit" in request.raw for request in server.requests)
+            wait_until(lambda: sum(b"fruit" in request.raw for request in server.requests) > seen + 5)  # noqa: B023
+            victims.append(find())
+            for victim in victims[-1]:
+                victim.kill()
+    assert (run.returncode, all(victims)) == (0, True)
+    assert transcripts("logs") == transcripts("clean")
+
+
+def test_extending_pays_for_the_new_steps_and_cutting_for_none(scratch):
+    calls = []
+    for steps in (100, 150, 50):
+        with ModelServer(record=False) as server:
+            tales(*zero_shot(server, "--nb-steps", steps, "--continue-from"))
+        calls.append(server.count / len(GAMES))
+    assert calls == [100, 50, 0]
+
+
+def test_the_worst_commands_finish_every_episode_and_leave_nothing(scratch):
+    games = (*GAMES, "sherlock", "balances", "detective", "anchor")
+    env = {"RUN_MARK": scratch}
+    with ModelServer(lambda request: WORST[(len(request.messages) // 2 - 1) % len(WORST)]) as server:
+        for protocol in ("paper", "standard"):
+            flags = ("--nb-steps", len(WORST), "--protocol", protocol, "--log-dir", f"logs/{protocol}")
+            tales(*zero_shot(server, *flags, games=games), env=env)
+            played = episodes(f"logs/{protocol}").values()
+            assert [(log.status, len(log.steps)) for log in played] == [("finished", len(WORST))] * len(games)
+    tales("verify", "logs", env=env)
+    assert [path.name for path in Path().iterdir()] == ["logs"]
