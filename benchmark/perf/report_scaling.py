@@ -4,6 +4,7 @@ Writes a made-up run of 122 games with 2 repeats, and one with 20, then times ea
 Imports are paid before the clock starts, as they would flatter the ratio.
 """
 
+import argparse
 import contextlib
 import io
 import random
@@ -21,7 +22,7 @@ REPEATS = (2, 20)
 TARGET = 12
 
 
-def write_run(log_dir: Path, repeats: int) -> Path:
+def write_run(log_dir: Path, repeats: int, steps: int) -> Path:
     chance = random.Random(0)
     settings = RunSettings(agent="made-up")
     manifest = Manifest(id=settings.id, settings=settings, games=GAMES, repeats=repeats)
@@ -33,7 +34,7 @@ def write_run(log_dir: Path, repeats: int) -> Path:
         for game, framework in GAMES.items():
             for repeat in range(repeats):
                 records, score = [Opening(text=text(60), score=0, max_score=20, moves=0)], 0
-                for step in range(1, 101):
+                for step in range(1, steps + 1):
                     score += chance.random() < 0.1
                     reply = Reply(text=text(2), thinking=text(40), usage=Usage(prompt=60 * step, reply=3))
                     records.append(Call(step=step, request=[], reply=reply))
@@ -53,8 +54,8 @@ def seconds(*args: object) -> float:
         return time.process_time() - began
 
 
-def measure(folder: Path) -> bool:
-    small, large = (write_run(folder / str(repeats), repeats) for repeats in REPEATS)
+def measure(folder: Path, steps: int) -> bool:
+    small, large = (write_run(folder / str(repeats), repeats, steps) for repeats in REPEATS)
     print(f"{'tales report':<14}" + "".join(f"{len(GAMES) * n:>7,} episodes" for n in REPEATS) + "   ratio")
     ratios = []
     for flags in ([], ["--json"], ["--html", folder / "report.html"]):
@@ -66,5 +67,8 @@ def measure(folder: Path) -> bool:
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--steps", type=int, default=100, help="in each episode (default: 100)")
+    steps = parser.parse_args().steps
     with tempfile.TemporaryDirectory() as scratch:
-        raise SystemExit(0 if measure(Path(scratch)) else f"A ratio is above {TARGET}.")
+        raise SystemExit(0 if measure(Path(scratch), steps) else f"A ratio is above {TARGET}.")

@@ -95,3 +95,12 @@ def test_it_stays_within_the_possible_scores():
 @pytest.mark.parametrize("games", [[], [[0.5]], [[0.5], [0.2]], [[0.1, 0.2], [0.5], [0.7]]])
 def test_there_is_none_unless_half_the_games_have_repeats(games):
     assert over_repeats(games) is None
+
+
+def test_a_game_with_one_episode_is_taken_to_vary_as_the_others_do():
+    repeated = [[0.4, 0.5 + game / 100] for game in range(10)]
+    (low, high), (steady_low, steady_high) = (
+        over_repeats(repeated + [rest] * 10) for rest in ([0.5], [0.5, 0.5])
+    )
+    # One episode has twice the variance of the mean of two, so the total is three times that measured.
+    assert high - low == pytest.approx(3**0.5 * (steady_high - steady_low))

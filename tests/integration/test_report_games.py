@@ -17,22 +17,17 @@ ONE_OF_EACH_KIND = [
 ]
 
 
-def check_refusals(game):
+@pytest.mark.parametrize("game", ONE_OF_EACH_KIND)
+def test_nonsense_is_rejected_and_the_walkthrough_is_not(game):
     need_games(game)
     with Episode(game, assists=["walkthrough"]) as played:
         steps = [played.step(command) for command in played.info["extra.walkthrough"] if not played.over]
-    # Zenon's walkthrough does examine something that is not there.
-    assert [step.command for step in steps if is_refusal(step.text)] == ["x gauge"] * ("Zenon" in game)
+    assert [step.command for step in steps if is_refusal(step.text)] == []
     with Episode(game) as played:
         for step in steps[: min(4, len(steps) - 1)]:  # past any title screen
             played.step(step.command)
         answers = [played.step(command).text for command in NONSENSE]
     assert [text for text in answers if not is_refusal(text)] == []
-
-
-@pytest.mark.parametrize("game", ONE_OF_EACH_KIND)
-def test_nonsense_is_rejected_and_the_walkthrough_is_not(game):
-    check_refusals(game)
 
 
 @pytest.mark.exhaustive
