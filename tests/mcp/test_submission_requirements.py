@@ -4,34 +4,16 @@ import shutil
 import subprocess
 import sys
 import threading
-import zipfile
 from importlib.metadata import version
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
-from support.needs import need_games
-from support.submissions import evaluate, write
+from support.submissions import wheel, write
 from tales.errors import Unavailable
 from tales_mcp.submission import environments
 from tales_mcp.submission.folders import find_submission
 from tales_mcp.submission.requirements import read_requirements
-
-
-def wheel(folder, name, release, needs=()):
-    folder.mkdir(parents=True, exist_ok=True)
-    info = f"{name}-{release}.dist-info"
-    metadata = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {release}"]
-    files = {
-        f"{name}/__init__.py": f"RELEASE = {release!r}\n",
-        f"{info}/METADATA": "\n".join([*metadata, *(f"Requires-Dist: {need}" for need in needs), ""]),
-        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-    }
-    files[f"{info}/RECORD"] = "".join(f"{path},,\n" for path in [*files, f"{info}/RECORD"])
-    with zipfile.ZipFile(folder / f"{name}-{release}-py3-none-any.whl", "w") as archive:
-        for path, text in files.items():
-            archive.writestr(path, text)
 
 
 @pytest.fixture
@@ -50,15 +32,6 @@ def python_for(folder, requirements):
 
 def printed(python, code):
     return subprocess.run([python, "-c", code], capture_output=True, text=True, check=True).stdout.strip()
-
-
-def test_a_trial_imports_its_own_requirement(tmp_path, local):
-    need_games("zork1")
-    files = {"requirements.txt": local + "fastmcp\nlantern==1.0\n"}
-    write(tmp_path / "s", top="import lantern\nassert lantern.RELEASE == '1.0'", files=files)
-    code, rows, _ = evaluate(tmp_path, "-s", tmp_path / "s")
-    assert (code, rows["s"]["trial_1"]) == (0, "10")
-    assert find_spec("lantern") is None
 
 
 def test_what_we_have_needs_no_environment(tmp_path, local):

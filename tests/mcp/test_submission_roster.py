@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from support.needs import need_games
-from support.submissions import evaluate, write
+from support.submissions import SERVER, evaluate, wheel, write
 from tales.errors import Unavailable, UsageError
-from tales_mcp.submission import repositories
+from tales_mcp.submission import environments, repositories
 from tales_mcp.submission.folders import find_submission
 from tales_mcp.submission.report import as_csv
 from tales_mcp.submission.results import Grade, Trial
@@ -112,9 +112,12 @@ def commit(folder):
     return git("rev-parse", "HEAD")
 
 
-def test_a_roster_is_graded_at_recorded_commits(tmp_path):
+def test_a_roster_is_graded_at_recorded_commits_with_their_requirements(tmp_path, monkeypatch):
     need_games("zork1")
-    good = commit(write(tmp_path / "good" / "homework").parent)
+    monkeypatch.setattr(environments, "writable_cache", lambda: tmp_path / "cache")
+    homework, files = tmp_path / "good" / "homework", {"requirements.txt": "--no-index\n-f vendor\nlantern"}
+    wheel(homework / "vendor", "lantern", "1.0")
+    good = commit(write(homework, top="import lantern", server="import lantern" + SERVER, files=files).parent)
     (tmp_path / "late").mkdir()
     (tmp_path / "late" / "README.md").write_text("Soon.")
     first = commit(tmp_path / "late")

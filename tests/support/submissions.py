@@ -2,6 +2,7 @@
 
 import csv
 import textwrap
+import zipfile
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -97,6 +98,21 @@ def write(folder, body=WALKS, top="", server=SERVER, files=None):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
     return folder
+
+
+def wheel(folder, name, release, needs=()):
+    folder.mkdir(parents=True, exist_ok=True)
+    info = f"{name}-{release}.dist-info"
+    metadata = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {release}"]
+    files = {
+        f"{name}/__init__.py": f"RELEASE = {release!r}\n",
+        f"{info}/METADATA": "\n".join([*metadata, *(f"Requires-Dist: {need}" for need in needs), ""]),
+        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+    }
+    files[f"{info}/RECORD"] = "".join(f"{path},,\n" for path in [*files, f"{info}/RECORD"])
+    with zipfile.ZipFile(folder / f"{name}-{release}-py3-none-any.whl", "w") as archive:
+        for path, text in files.items():
+            archive.writestr(path, text)
 
 
 def evaluate(log_dir, *args):
