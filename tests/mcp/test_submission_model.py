@@ -142,6 +142,7 @@ def test_tools_and_schemas_pass_both_ways(server, trial, monkeypatch, through_ll
     assert sent["response_format"]["json_schema"]["schema"] == {"type": "object"}
 
 
+@pytest.mark.exhaustive
 def test_a_plugins_model_gets_only_the_options_that_it_has(server, trial, monkeypatch):
     pytest.importorskip("llm_anthropic")
     monkeypatch.setenv("ANTHROPIC_BASE_URL", server.origin)

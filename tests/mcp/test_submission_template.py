@@ -46,6 +46,7 @@ def test_it_plays_what_a_model_says(folder):
     assert shown.endswith("score 0 of 350 (highest 0), moves 2, rooms 1\n")
 
 
+@pytest.mark.exhaustive
 def test_its_page_starts(folder):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
