@@ -93,6 +93,10 @@ def verb_of(command: str) -> str:
     return command.lower().strip().partition(" ")[0]
 
 
+def is_looking(command: str) -> bool:
+    return verb_of(command) in ("examine", "search", "look", "listen", "read")
+
+
 def lamps_in(text: str) -> list[str]:
     """The words in a text that name a source of light."""
     return _LAMP.findall(text.lower())

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 
-from tales.mapping import GameMap, Room, is_dark, movement, opposite
+from tales.mapping import COMPASS, Exit, GameMap, Room, is_dark, movement, opposite
 from tales.refusals import is_refusal
 from tales_agents.explorer.commands import Kind, key, kind_of, verb_of
 from tales_agents.explorer.guesses import commands_for
@@ -42,6 +42,8 @@ class Memory:
         self.room: Room
         self.taken: list[str] = []
         """What it has picked up in this life, going by its commands."""
+        self.portable: set[str] = set()
+        """The commands that were on offer in the last room too."""
         self.way_back: str | None = None
         self.verbose = False
         """Whether it has asked, in this life, for full descriptions."""
@@ -111,21 +113,22 @@ class Memory:
             self._note_failure(origin, name)
         else:
             self._note_success(origin, name)
-        if not (moved or failed) and Kind.TAKE < kind < Kind.MOVE and kind is not Kind.PUT:
+        if not (moved or failed) and Kind.TAKE < kind < Kind.MOVE and kind not in (Kind.GIVE, Kind.PUT):
             revealed = set(self.view.valid or ()) - set(notes.valid)
             notes.revealed |= {key(new) for new in revealed}
-            found = {kind_of(new) for new in revealed} & {Kind.TREASURE, Kind.TAKE, Kind.MOVE}
+            found = {kind_of(new) for new in revealed} & {Kind.TREASURE, Kind.TAKE, Kind.OPEN, Kind.MOVE}
         if gain > 0:
             notes.scored[command] = None
         elif gain < 0:
             self._done[name] += 2
-        if Kind.MOVE in found:
+        if found:
             notes.unbarred[command] = None
         achieved = gain > 0 or found or moved or len(self.taken) > carried
         self.verbose |= name == "verbose"
         self.fruitless[verb_of(name)] = 0 if achieved else self.fruitless[verb_of(name)] + 1
         notes.idle = 0 if gain > 0 or found else notes.idle + (not achieved)
         if moved:
+            self.portable = {key(command) for command in set(notes.valid) & set(self.view.valid or ())}
             self.way_back = self._way_to(origin, name)
         opened = not failed and (kind in (Kind.OPEN, Kind.PUSH) or verb_of(name) in ("search", "look"))
         self._look_round(self.view.text if opened and not moved else "")
@@ -155,13 +158,13 @@ class Memory:
             self.taken = [thing for thing in self.taken if name.partition(" ")[2] not in ("all", thing)]
         if kind in (Kind.OPEN, Kind.UNLOCK) or verb_of(name) == "stand":  # what barred a way may be gone
             for way, out in room.exits.items():
-                if out.blocked:
+                if out.blocked and (opposite(way) or kind is not Kind.OTHER):
                     self._pardon(room, way)
 
     def _pardon(self, room: Room, name: str) -> None:
         notes, out = self.notes[room.id], room.exits.get(name)
         notes.pardons[name] += 1
-        if notes.pardons[name] <= (4 if out and out.to else 2 if opposite(name) else 1):
+        if notes.pardons[name] <= (4 if out and out.to else 2 if name in COMPASS else 1):
             notes.forget(name)
             if out:
                 out.blocked = False
@@ -171,7 +174,9 @@ class Memory:
         offered = {key(command) for command in view.valid or ()}
         self._following &= offered
         for name in notes.failed & offered - {key(command) for command in notes.valid}:
-            self._pardon(self.room, name)
+            # Entering a chair is on offer again each time that one gets up.
+            if name in COMPASS or not movement(name) or self.room.exits.get(name, Exit(name)).to:
+                self._pardon(self.room, name)
         notes.valid, notes.carried = view.valid or (), len(self.taken)
         self.map.suggest(notes.valid)
         objects = view.inspection.objects_here if view.inspection else None

@@ -18,7 +18,7 @@ class RoomNotes:
     scored: dict[str, None] = field(default_factory=dict)
     """What has brought points."""
     unbarred: dict[str, None] = field(default_factory=dict)
-    """What has opened a way out."""
+    """What has uncovered a thing or a way out."""
     valid: tuple[str, ...] = ()
     """The admissible commands when the room was last seen."""
     revealed: set[str] = field(default_factory=set)

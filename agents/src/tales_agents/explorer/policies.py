@@ -6,13 +6,15 @@ from hashlib import blake2b
 from typing import NamedTuple
 
 from tales.mapping import COMPASS, Room
-from tales_agents.explorer.commands import Kind, key, kind_of, lamps_in, verb_of
+from tales_agents.explorer.commands import Kind, is_looking, key, kind_of, lamps_in, verb_of
 from tales_agents.explorer.guesses import asked_for
 from tales_agents.explorer.judge import objection, policies_on
 from tales_agents.explorer.memory import Memory
 
 ROOM_PATIENCE = 3
 VERB_PATIENCE = 5
+_GIVING_UP = {Kind.GIVE: 2, Kind.PUT: 1}
+"""Less patience for the verbs that part with things."""
 
 
 class Decision(NamedTuple):
@@ -66,7 +68,7 @@ class Policies:
         brief = view.text.strip().startswith(room.name or "\n") and len(view.text) < len(room.description)
         if twins and brief and not (memory.verbose or (view.inspection and view.inspection.room_id)):
             asked.append("verbose")  # only their full descriptions tell such rooms apart
-        return self._first(room, [c for c in asked if memory.here.tried[key(c)] < 2], "hints")
+        return self._first(room, [c for c in asked if memory.here.tried[key(c)] < 2 or c == "yes"], "hints")
 
     def _redo(self, room: Room) -> Decision | None:
         notes, is_here = self._memory.notes[room.id], room is self._memory.room
@@ -89,7 +91,9 @@ class Policies:
             return False
         if kind <= Kind.UNLOCK and notes.valid:
             return False
-        return notes.idle >= ROOM_PATIENCE or uses >= (1 if kind is Kind.PUT else VERB_PATIENCE)
+        # Looking seldom changes anything, so when it is listed there is something to find.
+        special = command in notes.valid and (is_looking(command) or not uses)
+        return notes.idle >= ROOM_PATIENCE * (1 + special) or uses >= (_GIVING_UP.get(kind, VERB_PATIENCE))
 
     def _onward(self, room: Room) -> Decision | None:
         """An exit that probably leads somewhere new: not the way back, nor one more chair to enter."""
@@ -105,24 +109,24 @@ class Policies:
         return self._first(room, exits, "move")
 
     def _remaining(self, room: Room) -> Decision | None:
+        options = [c for c in self._options(room) if kind_of(c) not in (Kind.PUT, Kind.MOVE, Kind.DROP)]
+        return self._first(room, [*self._harmless(options), *options], "untried")
+
+    def _unpromising(self, room: Room) -> Decision | None:
         memory, notes = self._memory, self._memory.notes[room.id]
         if room is not memory.room and notes.valid and notes.carried < len(memory.taken):
             return Decision("look", "revisit")  # what it has found since may be of use there
-        options = [c for c in self._harmless(self._options(room)) if kind_of(c) is not Kind.PUT]
-        return self._first(room, options, "untried")
-
-    def _unpromising(self, room: Room) -> Decision | None:
-        options = [c for c in self._options(room) if kind_of(c) not in (Kind.MOVE, Kind.DROP)]
-        return self._first(room, self._exits(room), "move") or self._first(room, options, "untried")
+        puts = [command for command in self._options(room) if kind_of(command) is Kind.PUT]
+        return self._first(room, self._exits(room), "move") or self._first(room, puts, "untried")
 
     def _long_shot(self, room: Room) -> Decision | None:
         notes = self._memory.notes[room.id]
-        stuck = not any(out.to for out in room.exits.values())
-        ways = [way for way in COMPASS if not notes.lists(way)] if stuck or not notes.valid else []
-        guesses = [
-            c for c in sorted(notes.guessed, key=kind_of) if not (notes.valid and verb_of(c) == "take")
-        ]
-        return self._first(room, self._untried(room, ["stand up", "wait"] * stuck + ways + guesses), "guess")
+        stuck = [] if any(out.to for out in room.exits.values()) else ["stand up", "wait"]
+        guesses = sorted(notes.guessed, key=kind_of)
+        if notes.valid:  # a list that lacks these has tried them
+            guesses = [command for command in guesses if is_looking(command) and room is self._memory.room]
+        ways = [] if notes.valid else list(COMPASS)
+        return self._first(room, self._untried(room, [*stuck, *ways, *guesses]), "guess")
 
     def _wander(self) -> Decision:
         memory, notes = self._memory, self._memory.here
@@ -164,11 +168,21 @@ class Policies:
         return self._shuffled(room, [room.exits[way].command for way in untried if not self._shut(room, way)])
 
     def _options(self, room: Room) -> list[str]:
-        """The untried commands on offer: the newly possible first, then the least worn verbs."""
-        notes, fruitless = self._memory.notes[room.id], self._memory.fruitless
+        """The untried commands on offer: the newly possible first, those on carried things last."""
+        notes, fruitless, portable = (
+            self._memory.notes[room.id],
+            self._memory.fruitless,
+            self._memory.portable,
+        )
         options = self._shuffled(room, self._untried(room, notes.valid or notes.proposed or notes.guessed))
         return sorted(
-            options, key=lambda c: (key(c) not in notes.revealed, fruitless[verb_of(c)], c.count(" "))
+            options,
+            key=lambda c: (
+                key(c) not in notes.revealed,
+                key(c) in portable,
+                fruitless[verb_of(c)],
+                c.count(" "),
+            ),
         )
 
     def _harmless(self, commands: Iterable[str]) -> list[str]:

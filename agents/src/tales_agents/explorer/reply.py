@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from tales.errors import TalesError
 from tales.mapping import movement
-from tales_agents.explorer.commands import Kind, kind_of, verb_of
+from tales_agents.explorer.commands import Kind, is_looking, kind_of
 from tales_agents.replies import parse_command, split_thinking
 
 Status = Literal["success", "failure", "unknown"]
@@ -124,7 +124,7 @@ def _action(value: object) -> str:
 def _lone_command(text: str) -> str:
     """A small model may ignore the schema, and write only a command with a common verb."""
     command = parse_command(text)
-    common = kind_of(command) is not Kind.OTHER or verb_of(command) in ("examine", "look", "search")
+    common = kind_of(command) is not Kind.OTHER or is_looking(command)
     return _bare(command) if common and "\n" not in command and len(command.split()) <= 6 else ""
 
 

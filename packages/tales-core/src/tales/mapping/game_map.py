@@ -53,7 +53,7 @@ class GameMap:
         self.here: Room | None = None
         """`None` only before `start`."""
         self._leads: dict[str, set[str]] = {}
-        self._titles = 0  # a game that gives its rooms titles is not read in any other way
+        self._titles: set[str] = set()  # a game that gives its rooms titles is not read in any other way
 
     def start(self, text: str, inspection: Inspection | None = None) -> Room:
         """The game is at its beginning. The map keeps what earlier lives found."""
@@ -70,10 +70,12 @@ class GameMap:
         way = movement(command)
         looking = command.strip().lower() in ("l", "look", "look around")
         lost = way is not None or (looking and origin.name is None)
-        seen = read_room(text, from_prose=lost and self._titles < 2)
+        seen = read_room(text, from_prose=lost and len(self._titles) < 2)
         if seen and not (way or looking or seen.unique) and _only_shows_text(command):
             seen = None
         room = self._inspected(inspection) or self._identify(origin, way, seen, text)
+        if way in COMPASS and seen and seen.titled:
+            self._titles.add(seen.name)
         if way:
             leaving = origin.exits.setdefault(way, Exit(command.strip()))
             leaving.blocked = room is origin
@@ -198,7 +200,6 @@ class GameMap:
             self.suggest(read_exits(seen.body if seen else text), respell=False)
         if seen:
             room.name = room.name or seen.name
-            self._titles += seen.titled
             if len(seen.body.strip()) > len(room.description) // 2:  # a brief return says less
                 room.description = seen.body.strip()
             leads.update(filter(None, [seen.lead]))

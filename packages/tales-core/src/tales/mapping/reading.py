@@ -29,7 +29,8 @@ _WHERE = re.compile(
     re.MULTILINE,
 )
 _LISTING = re.compile(
-    r"There (?:is|are) |You (?:can )?(?:also )?(?:see|hear) |(?!You|This).*\b(?:here|on the (?:ground|floor))\b"
+    r"There (?:is|are) |You (?:can )?(?:also )?(?:see|hear) "
+    r"|(?!You|This).*\b(?:here|on the (?:ground|floor))\b"
 )
 
 _POINT = re.compile(r"\b((?:north|south)[- ]?(?:east|west)|north|south|east|west)(?:wards?|ern)?\b(?! of\b)")
