@@ -81,6 +81,22 @@ def test_a_crash_after_any_record_loses_nothing_and_pays_for_nothing_twice(kind)
         assert [sent[1:] for sent in resumed.requests()] == [sent[1:] for sent in clean.requests()]
 
 
+def test_a_fallback_is_not_played_when_the_run_is_stopping():
+    class Careless(Thinker):
+        def act(self, *args):
+            try:
+                return super().act(*args)
+            except Exception:
+                return "look"
+
+        def pay(self, text):
+            raise RunStopped("bad key")
+
+    with pytest.raises(RunStopped, match="bad key"):
+        run(Careless([]), sink := Memory())
+    assert sink.log.steps == []
+
+
 def test_agents_see_the_score_and_are_reset_after_a_restart():
     class Watcher(Thinker):
         def reset(self, obs, info):

@@ -40,7 +40,7 @@ def test_the_readme_lists_every_page():
 
 
 def test_the_command_reference_is_current():
-    code = "import cli_reference as c; assert c.reference() == c.PAGE.read_text(), 'run scripts/cli_reference.py'"
+    code = "import cli_reference as c; assert c.reference() == c.PAGE.read_text(), 'regenerate it'"
     subprocess.run([sys.executable, "-c", code], cwd=ROOT / "scripts", check=True)
 
 

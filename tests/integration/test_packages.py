@@ -25,7 +25,7 @@ def project(folder):
 @pytest.fixture(scope="module")
 def owners():
     ours = {next((folder / "src").glob("tales*")).name: [project(folder)["name"]] for folder in PACKAGES}
-    return packages_distributions() | ours
+    return packages_distributions() | ours | {"fastmcp": ["fastmcp"]}  # which installs fastmcp-slim
 
 
 def imported(folder):
@@ -43,6 +43,8 @@ def test_a_package_declares_what_it_imports(folder, owners):
     extras = [name for extra in metadata.get("optional-dependencies", {}).values() for name in extra]
     declared = set(map(canonical, [metadata["name"], *metadata["dependencies"], *extras]))
     modules = set(imported(folder)) - sys.stdlib_module_names
+    if folder.name == "tales-core":
+        modules.remove("llm")  # tales.utils needs it only when it is handed one of llm's models
     assert {
         module for module in modules if declared.isdisjoint(map(canonical, owners.get(module, ())))
     } == set()

@@ -78,16 +78,12 @@ def test_killing_engines_and_jvms_changes_no_transcript(scratch):
     clean_run("--nb-steps", 30)
     victims = []
     with ModelServer(latency=0.05) as server, start(zero_shot(server, "--nb-steps", 30), scratch) as run:
-        for wanted in ("java", "tales.engines.worker"):
-
-            def find(wanted=wanted):
-                children = psutil.Process(run.pid).children(recursive=True)
-                return [child for child in children if wanted in " ".join(child.cmdline())]
-
-            # ScienceWorld is the last to start, so every engine is running by then.
-            seen = sum(b"fruit" in request.raw for request in server.requests)
-            wait_until(lambda: sum(b"fruit" in request.raw for request in server.requests) > seen + 5)  # noqa: B023
-            victims.append(find())
+        for wanted, step in (("py4j.GatewayServer", 5), ("tales.engines.worker", 15)):
+            wait_until(lambda step=step: sum(b"fruit" in sent.raw for sent in server.requests) > step)
+            children = psutil.Process(run.pid).children(recursive=True)
+            victims.append(
+                [child for child in children if wanted in (child.as_dict(["cmdline"])["cmdline"] or ())]
+            )
             for victim in victims[-1]:
                 victim.kill()
     assert (run.returncode, all(victims)) == (0, True)

@@ -45,6 +45,7 @@ class LocalExecutor:
         except (RunStopped, KeyboardInterrupt):
             raise
         except BaseException as error:  # an agent may even call sys.exit()
+            sink.check()  # Ctrl-C also ends the processes that an episode waits for, which is no failure
             sink.append(failure(error, self.agent, _assist_hint(self.agent, task.settings)))
             if self.debug:
                 raise

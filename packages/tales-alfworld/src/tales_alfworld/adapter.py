@@ -38,6 +38,7 @@ class ALFWorldAdapter(Adapter):
     datasets = (ARCHIVE,)
     thread_safe = True
     load_seconds = 0.5
+    games_per_process = 16
 
     def locate(self, game: str, split: Split, source: str | None) -> Instances:
         return Instances(len(_files(game, split)))

@@ -159,6 +159,10 @@ class Adapter(ABC):
     load_seconds: ClassVar[float] = 0.0
     """About how long a game takes to open. A run starts the slowest first."""
 
+    games_per_process: ClassVar[int] = 4
+    """Past this many open games a run starts another engine process, up to one for each core.
+    Raise it if a process is costly to start."""
+
     def engine_version(self) -> str:
         return f"{self.engine} {version(self.engine)}"
 

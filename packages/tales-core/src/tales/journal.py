@@ -13,6 +13,7 @@ from typing import Protocol
 
 from pydantic import JsonValue
 
+from tales.errors import RunStopped
 from tales.store.episodes import EpisodeLog
 from tales.store.records import Call, Message, Note, Record, Reply, Usage
 from tales.store.requests import difference
@@ -87,6 +88,7 @@ class Journal:
         for stored in past.calls:
             self._stored[stored.step].append(stored.reply)
         self._step, self._observation = 0, ""
+        self._stop: RunStopped | None = None
         self.calls_this_step = 0
 
     @contextmanager
@@ -96,6 +98,8 @@ class Journal:
             yield
         finally:
             _current.reset(token)
+        if self._stop:  # the agent caught it, and what it fell back on must not be played
+            raise self._stop
 
     def begin(self, step: int, observation: str) -> None:
         self._step, self._observation, self.calls_this_step = step, observation, 0
@@ -108,10 +112,14 @@ class Journal:
             return stored.popleft()
         if self._step <= len(self._past.steps):  # an imported log may lack the call, but has its outcome
             return Reply(text=self._past.steps[self._step - 1].command)
-        self.sink.check()
-        began = time.monotonic()
-        reply = send()
-        self.sink.append(self.encode(messages, options, reply, time.monotonic() - began))
+        try:
+            self.sink.check()
+            began = time.monotonic()
+            reply = send()
+            self.sink.append(self.encode(messages, options, reply, time.monotonic() - began))
+        except RunStopped as stop:
+            self._stop = stop
+            raise
         return reply
 
     def encode(

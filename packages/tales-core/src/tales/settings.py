@@ -17,7 +17,7 @@ def cache_home() -> Path:
 def writable_cache() -> Path:
     """Where new files go: the cache, or a folder of the user's own if the cache is read-only."""
     for folder in (cache_home(), Path("~/.cache/tales").expanduser()):
-        if _can_write(folder):
+        if can_write(folder):
             return folder
     # An engine process has a temporary folder of its own, so its parent tells it this one.
     inherited = os.environ.get("TALES_WRITABLE_CACHE")
@@ -44,7 +44,7 @@ def engine_timeout() -> float:
     raise UsageError(f"TALES_ENGINE_TIMEOUT is {value!r}. Set it to a number of seconds above 0.")
 
 
-def _can_write(folder: Path) -> bool:
+def can_write(folder: Path) -> bool:
     existing = next(path for path in (folder, *folder.parents) if os.path.exists(path))
     # The mode is checked too, because root may write anywhere and should still respect it.
     writable = existing.stat().st_mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH)

@@ -3,7 +3,6 @@
 import logging
 import os
 import secrets
-import stat
 import tempfile
 import threading
 from collections import Counter, defaultdict
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from tales import Episode
 from tales.errors import UsageError
+from tales.settings import can_write
 from tales.store import EpisodeFile, Header, Manifest, RunSettings, RunWriter
 
 log = logging.getLogger("tales.mcp")
@@ -55,16 +55,9 @@ class Recorder:
 def choose_log_dir(asked: Path | None) -> Path:
     """The folder asked for, or else `logs`. Desktop clients start servers where nothing can be written."""
     if asked is not None:
-        if not _can_write(folder := asked.expanduser().absolute()):
+        if not can_write(folder := asked.expanduser().absolute()):
             raise UsageError(f"Can't write in {folder}. Give --log-dir a folder that can be written.")
         return folder
     state = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state").expanduser()
-    usable = (folder for folder in (Path("logs"), state / "tales" / "logs") if _can_write(folder))
+    usable = (folder for folder in (Path("logs"), state / "tales" / "logs") if can_write(folder))
     return next(usable, Path(tempfile.gettempdir(), "tales-logs")).absolute()
-
-
-def _can_write(folder: Path) -> bool:
-    existing = next(path for path in (folder, *folder.parents) if os.path.exists(path))
-    # Root may write anywhere, and should still respect the mode.
-    allowed = existing.stat().st_mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH)
-    return bool(allowed) and existing.is_dir() and os.access(existing, os.W_OK)

@@ -25,6 +25,7 @@ class ScienceWorldAdapter(Adapter):
     engine = "scienceworld"
     thread_safe = True
     load_seconds = 0.3
+    games_per_process = 32
 
     def check(self) -> None:
         ENGINE.check()

@@ -26,6 +26,7 @@ class TextWorldAdapter(Adapter):
     datasets = (ARCHIVE,)
     thread_safe = True
     load_seconds = 0.05
+    games_per_process = 16
 
     def locate(self, game: str, split: Split, source: str | None) -> Instances:
         if split == "test" and source in (None, "published"):

@@ -28,6 +28,7 @@ class TextWorldExpressAdapter(Adapter):
     aliases = ("twx",)
     thread_safe = True
     load_seconds = 0.1
+    games_per_process = 256
 
     def check(self) -> None:
         ENGINE.check()

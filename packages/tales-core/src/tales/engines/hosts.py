@@ -15,7 +15,6 @@ from tales.settings import engine_timeout
 
 # Loading a game, or searching it for commands, may take this many times as long as playing one.
 _SLOW_CALL = 4
-_GAMES_PER_PROCESS = 16
 
 
 class Stale(EngineError):
@@ -108,8 +107,8 @@ class EnginePool:
     def host(self, framework: str) -> Host:
         """The least busy host of a framework. Call its `release` when done."""
         with self._lock:
-            hosts = self._hosts[framework]
-            if len(hosts) < self._limit and all(len(host.users) >= _GAMES_PER_PROCESS for host in hosts):
+            hosts, room = self._hosts[framework], registry.adapters()[framework].games_per_process
+            if len(hosts) < self._limit and all(len(host.users) >= room for host in hosts):
                 hosts.append(ProcessHost())
             host = min(hosts, key=lambda host: len(host.users))
             host.users.append(None)
