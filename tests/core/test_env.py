@@ -97,3 +97,12 @@ def test_a_command_that_breaks_the_engine_is_not_understood(isolated, command):
         env.step("up")
         assert env.step(command)[:3] == (NOT_UNDERSTOOD, 0, False)
         assert env.step("up")[0] == "Move 2: rung 2."
+
+
+@pytest.mark.parametrize("copy", [True, False])
+def test_any_text_crosses_an_async_vector_envs_shared_memory(copy, monkeypatch):
+    monkeypatch.setenv("TOY_TEXT", " Caf\u00e9 \U0001f409")
+    envs = gym.make_vec("tales/ToyLadder-v0", 2, "async", {"copy": copy})
+    assert envs.reset(seed=0)[0][1] == "Ladder test-1, seed 1. Caf\u00e9 \U0001f409"
+    assert tuple(envs.step(("up", "down"))[0]) == ("Move 1: rung 1.", "Move 1: rung -1.")
+    envs.close()

@@ -1,6 +1,5 @@
 """Any game as a Gymnasium env."""
 
-import string
 from typing import Any
 
 import gymnasium as gym
@@ -10,31 +9,9 @@ from tales.engines import EnginePool
 from tales.errors import UsageError
 from tales.info import Assist, build_info
 from tales.session import Incident, Session, Snapshot
+from tales.spaces import AnyText
 
 __all__ = ["AnyText", "TextEnv"]
-
-
-class AnyText(gym.Space[str]):
-    """Every string. Gymnasium's own `Text` needs a fixed alphabet and length."""
-
-    def __init__(self, seed: int | None = None) -> None:
-        super().__init__(dtype=str, seed=seed)
-
-    def sample(self, mask: Any = None, probability: Any = None) -> str:
-        return "".join(self.np_random.choice(list(string.ascii_lowercase), size=6))
-
-    def contains(self, x: Any) -> bool:
-        return isinstance(x, str)
-
-    @property
-    def is_np_flattenable(self) -> bool:
-        return False
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, AnyText)
-
-    def __repr__(self) -> str:
-        return "AnyText()"
 
 
 class TextEnv(gym.Env[str, str]):
