@@ -8,6 +8,10 @@ from tales.errors import Unavailable, UsageError
 from tales.replay import Difference, compare, other_setup, reopen
 from tales.store import EpisodeLog, Manifest, RunSettings
 from tales.store.lines import first_edited
+from tales_benchmark import tale_suite, tracking
+from tales_benchmark.tale_suite.to_records import CONTRADICTION
+
+_IMPORTS = (tale_suite.ORIGIN, tracking.ORIGIN)
 
 
 @dataclass(frozen=True)
@@ -40,12 +44,15 @@ def audit(log: EpisodeLog, key: str, manifest: Manifest, engines: EnginePool) ->
         return edited or Finding("the log was edited: it is of another run, game, repeat or seed.")
     if log.opening is None:
         return edited or (Finding("the log was edited: it has no opening.") if log.steps else None)
+    note = next((note for note in log.notes if note.kind == CONTRADICTION), None)
+    if note and not edited and settings.origin in _IMPORTS:
+        edit, edited = (0, note.step), Finding(f"the log was edited before it was imported. {note.message}")
     try:
         episode = reopen(log, settings, engines)
     except (Unavailable, UsageError) as error:
         return edited or Finding(f"it can't be replayed here. {error}", checked=False)
     with episode:
-        difference = _first_difference(log, episode)
+        difference = _first_difference(log, episode, settings)
         if difference is None:
             return edited or _check_end(log, episode)
         if edit:
@@ -53,14 +60,15 @@ def audit(log: EpisodeLog, key: str, manifest: Manifest, engines: EnginePool) ->
         return Finding(f"{_cause(log, episode, settings)}: {difference}.")
 
 
-def _first_difference(log: EpisodeLog, episode: Episode) -> Difference | None:
+def _first_difference(log: EpisodeLog, episode: Episode, settings: RunSettings) -> Difference | None:
     assert log.opening
-    if difference := compare(log.opening, episode.opening):
+    imported = log if settings.origin in _IMPORTS else None
+    if difference := compare(log.opening, episode.opening, imported, settings):
         return difference
     for stored in log.steps:
         if episode.over:
             return Difference(stored.step, "command", stored.command, "no more steps")
-        if difference := compare(stored, episode.replay(stored)):
+        if difference := compare(stored, episode.replay(stored), imported, settings):
             return difference
     return None
 
@@ -69,19 +77,19 @@ def _cause(log: EpisodeLog, episode: Episode, settings: RunSettings) -> str:
     assert log.opening
     if setup := other_setup(log.opening, episode.opening):
         return setup
-    if settings.origin != "tale-suite":
+    if settings.origin not in _IMPORTS:
         return "the engine and the game data are the same, so the log was edited"
-    if log.header.framework == "scienceworld":
+    if log.header.framework == "scienceworld" and settings.origin == tale_suite.ORIGIN:
         return "tale-suite's ScienceWorld is not deterministic, so its logs may not replay"
-    return "it was imported, and its engine version and game data are unknown"
+    return "it was edited before it was imported, or played with another engine version or other game data"
 
 
 def _check_end(log: EpisodeLog, episode: Episode) -> Finding | None:
     end = log.end
     if end is None or end.status != "finished":
         return None
-    if end.summary != episode.summary:
-        return Finding(f"the summary says {end.summary}, and the steps give {episode.summary}.")
+    if end.summary != log.summary:
+        return Finding(f"the summary says {end.summary}, and the steps give {log.summary}.")
     if not episode.over and episode.nb_steps is not None and not end.resigned:
         return Finding(f"it claims to be finished after {len(log.steps)} of {episode.nb_steps} steps.")
     return None

@@ -64,4 +64,5 @@ FORMATS = {
         "tales_benchmark.export.chat:write_chat",
         ("at_steps", "min_score", "system_prompt"),
     ),
+    "tale-suite": Format("its log folders", "tales_benchmark.tale_suite.exporter:write_logs", ()),
 }

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
-from tales.errors import UsageError
+from tales.errors import Unavailable, UsageError
 from tales.store import EpisodeLog, Run, RunSettings, find_runs
 from tales_benchmark.runner.options import RunOptions
+from tales_benchmark.tracking import parents as wandb_parents
 
 log = logging.getLogger("tales")
 
@@ -48,7 +49,7 @@ def find_lineage(
         return Lineage(settings)
     if options.continue_from == AUTO:
         return _best_match(settings, games, options, nearby)
-    return _named(settings, games, options, _find_named(options.continue_from, nearby))
+    return _named(settings, games, options, _find_named(options.continue_from, nearby, options.log_dir))
 
 
 def _suggest_continuing(settings: RunSettings, nearby: list[Run]) -> None:
@@ -61,13 +62,19 @@ def _suggest_continuing(settings: RunSettings, nearby: list[Run]) -> None:
         )
 
 
-def _find_named(name: str, nearby: list[Run]) -> list[Run]:
+def _find_named(name: str, nearby: list[Run], log_dir: Path) -> list[Run]:
     if Path(name).exists():
         return find_runs([name])
     named = [run for run in nearby if name in (run.manifest.id, *(folder.name for folder in run.folders))]
-    if not named:
-        raise UsageError(f"--continue-from {name}: there is no such run. Give its folder or its id.")
-    return named
+    if named:
+        return named
+    message = f"--continue-from {name}: there is no such run. Give its folder or its id."
+    if not wandb_parents.could_be_id(name):
+        raise UsageError(message)
+    try:
+        return wandb_parents.fetch(name, log_dir)
+    except Unavailable as error:
+        raise UsageError(f"{message} {error}") from error
 
 
 def _named(settings: RunSettings, games: Sequence[str], options: RunOptions, runs: list[Run]) -> Lineage:
@@ -98,9 +105,15 @@ def _best_match(
     def inherit(run: Run) -> RunSettings:
         return settings.model_copy(update={"protocol": options.protocol or run.manifest.settings.protocol})
 
-    matches = [
-        run for run in nearby if not _mismatch(inherit(run), run) and set(games) & set(run.manifest.games)
-    ]
+    def fits(theirs: RunSettings) -> bool:
+        return not _conflicts(
+            settings.model_copy(update={"protocol": options.protocol or theirs.protocol}), theirs
+        )
+
+    if options.wandb:
+        wandb_parents.search(games, settings.params.get("llm"), fits, nearby, options.log_dir)
+        nearby = find_runs([options.log_dir], on_error=lambda error: None)
+    matches = [run for run in nearby if fits(run.manifest.settings) and set(games) & set(run.manifest.games)]
     if not matches:
         message = (
             f"No run in {options.log_dir} has this agent, parameters and seed, so it starts from scratch."
@@ -118,10 +131,17 @@ def _best_match(
 
 
 def _mismatch(settings: RunSettings, parent: Run) -> Differences:
-    theirs = parent.manifest.settings
+    return _conflicts(settings, parent.manifest.settings)
+
+
+def _conflicts(settings: RunSettings, theirs: RunSettings) -> Differences:
     ignored = set(_MAY_DIFFER)
     if theirs.origin == "tale-suite":  # it records fewer parameters
         ignored |= set(settings.params) ^ set(theirs.params)
+        if str(settings.params.get("llm")).replace("/", "-") == theirs.params.get(
+            "llm"
+        ):  # as a folder's name
+            ignored.add("llm")
     differences = settings.differences(theirs)
     return {name: pair for name, pair in differences.items() if name not in ignored}
 

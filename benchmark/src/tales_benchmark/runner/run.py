@@ -13,6 +13,8 @@ from tales_benchmark.runner.backlog import Backlog, read_backlog
 from tales_benchmark.runner.plan import Plan
 from tales_benchmark.runner.scheduler import Scheduler
 from tales_benchmark.terminal import say
+from tales_benchmark.tracking import require_wandb
+from tales_benchmark.tracking.tracker import Tracker
 
 log = logging.getLogger("tales")
 
@@ -29,6 +31,8 @@ def execute(plan: Plan, *, quiet: bool = False) -> Outcome:
     options = plan.options
     if options.executor == "ray":
         require_ray()
+    if options.wandb:
+        require_wandb()
     _check_agent(plan)
     located, unavailable = plan.locate()
     headers = list(plan.headers({game: instances.count for game, instances in located.items()}))
@@ -50,9 +54,15 @@ def execute(plan: Plan, *, quiet: bool = False) -> Outcome:
         backlog = read_backlog(headers, stored, retry_failed=options.force_failed)
         if not quiet:
             _announce(writer, backlog, unavailable)
-        stopped = (
-            Scheduler(plan, writer, stored, located, backlog, quiet).play_all() if backlog.todo else None
-        )
+        tracker = _track(stored, headers, backlog) if options.wandb else None
+        stopped = None
+        try:
+            if backlog.todo:
+                scheduler = Scheduler(plan, writer, stored, located, backlog, quiet)
+                stopped = scheduler.play_all(tracker.offer if tracker else None)
+        finally:
+            if tracker:
+                tracker.close(hurry=isinstance(stopped, KeyboardInterrupt))
 
     games = {header.game for header in headers} | set(unavailable)
     asked = {
@@ -61,6 +71,15 @@ def execute(plan: Plan, *, quiet: bool = False) -> Outcome:
     }
     view = Run(writer.manifest.model_copy(update=asked), stored.folders, frozenset(h.key for h in headers))
     return Outcome(summarize(view), stopped)
+
+
+def _track(stored: Run, headers: Sequence[Header], backlog: Backlog) -> Tracker:
+    """Start logging to W&B, with the episodes that were played earlier."""
+    tracker, todo = Tracker(stored), {header.key for header, _ in backlog.todo}
+    for header in headers:
+        if header.key not in todo:
+            tracker.offer(header.key)
+    return tracker
 
 
 def _check_agent(plan: Plan) -> None:

@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import replace
 
@@ -43,9 +43,12 @@ class Scheduler:
         self.display = Display(len(self.todo), steps, self.ledger, quiet=quiet, live=not self.in_foreground)
         self.engines = EnginePool()
         self.closed = False
+        self.on_finished: Callable[[str], object] | None = None
         self._manifest_lock = threading.Lock()
 
-    def play_all(self) -> BaseException | None:
+    def play_all(self, on_finished: Callable[[str], object] | None = None) -> BaseException | None:
+        """`on_finished` is given the key of each episode that finishes, and must not wait."""
+        self.on_finished = on_finished
         with self.engines, closing(self._executor()) as executor, self.display:
             try:
                 threads = 0 if self.in_foreground else self.plan.options.concurrency
@@ -72,6 +75,7 @@ class Scheduler:
             sink = _EpisodeSink(self, file)
             if (end := file.past.end) and end.status == "finished":  # all of it was inherited
                 self.display.show(header, end, self.plan.options.nb_steps)
+                sink.announce(end)
                 return
             try:
                 executor.play(Task(self.plan.settings, file.past, self.located[header.game].source), sink)
@@ -133,6 +137,11 @@ class _EpisodeSink:
             scheduler.display.show(
                 self._file.past.header, record, scheduler.plan.options.nb_steps - self._steps
             )
+            self.announce(record)
+
+    def announce(self, record: Record) -> None:
+        if record.type == "end" and record.status == "finished" and self._scheduler.on_finished:
+            self._scheduler.on_finished(self._file.past.header.key)
 
     def check(self) -> None:
         self._scheduler.ledger.check()

@@ -45,13 +45,48 @@ def reopen(
     )
 
 
-def compare(stored: Opening | Step, replayed: Opening | Step) -> Difference | None:
+def compare(
+    stored: Opening | Step,
+    replayed: Opening | Step,
+    log: EpisodeLog | None = None,
+    settings: RunSettings | None = None,
+) -> Difference | None:
+    """The first field that differs. Given its log and settings, an import is held only to what it knows."""
     step = stored.step if isinstance(stored, Step) else 0
+    imported = log and log.opening and log.opening.instance is None  # whatever is played here names it
+    excused = _excused(stored, replayed, log, settings) if log and settings and imported else set()
     for field in ("skipped", "text", "score", "max_score", "moves", "won", "lost", "restart"):
         ours, theirs = getattr(stored, field, None), getattr(replayed, field, None)
-        if ours != theirs:
+        if ours != theirs and field not in excused:
             return Difference(step, field, ours, theirs)
     return None
+
+
+def _excused(
+    stored: Opening | Step, replayed: Opening | Step, log: EpisodeLog, settings: RunSettings
+) -> set[str]:
+    """The fields in which an honest log of tale-suite's may differ from the game."""
+    fields = {"won", "lost", "skipped"}
+    if log.header.framework == "textworld" and "admissible-commands" in settings.assists:
+        fields.add("moves")
+        for field in ("text", "restart"):
+            if _words(getattr(stored, field, None)) == _words(getattr(replayed, field, None)):
+                fields.add(field)
+    if isinstance(stored, Opening):
+        return fields | {"score", "moves"}
+    if log.header.framework == "textworld_express" and 0 <= stored.score == replayed.score - 1:
+        fields.add("score")  # it truncates
+    if stored.step == len(log.steps):
+        fields.add("restart")  # which shows only in the next row
+    if stored.skipped == "multiline":
+        fields.add("text")  # the runner's own words
+        if stored.step > 1 and stored.restart == log.steps[stored.step - 2].restart:
+            fields.add("restart")  # straight after a restart, it restarts again
+    return fields
+
+
+def _words(text: str | None) -> list[str] | None:
+    return None if text is None else text.split()
 
 
 def other_setup(stored: Opening, replayed: Opening) -> str | None:

@@ -1,0 +1,195 @@
+"""The real client, offline. Only `wandb.Api`, which needs the service, has a stand-in."""
+
+import json
+import os
+import signal
+import struct
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from support.cli import episodes
+from tales.store import find_runs
+from tales_benchmark.tracking import tracker
+
+wandb = pytest.importorskip("wandb")
+
+KEY = "0123456789abcdef0123456789abcdef01234567"
+BLOCK = 32768
+
+
+def records(path):
+    """What an offline run would send. Its file is a LevelDB log of protocol buffers."""
+    from wandb.proto.wandb_internal_pb2 import Record
+
+    content, place, pieces = path.read_bytes(), 7, b""
+    while place < len(content):
+        _, length, kind = struct.unpack_from("<IHB", content, place)
+        pieces += content[place + 7 : place + 7 + length]
+        place += 7 + length
+        place += -place % BLOCK if -place % BLOCK < 7 else 0
+        if kind in (1, 4):
+            yield Record.FromString(pieces)
+            pieces = b""
+
+
+def values(items):
+    return {item.key or ".".join(item.nested_key): json.loads(item.value_json) for item in items}
+
+
+def logged():
+    runs = []
+    for path in Path("logs").glob("*/wandb/offline-run-*/*.wandb"):
+        sent = list(records(path))
+        run = next(record.run for record in sent if record.HasField("run"))
+        history = [values(record.history.item) for record in sent if record.HasField("history")]
+        (table,) = path.parent.glob("files/media/table/episode/*.json")
+        config, table = values(run.config.update), json.loads(table.read_text())
+        runs.append(SimpleNamespace(run=run, config=config, history=history, table=table))
+    return sorted(runs, key=lambda each: each.run.display_name)
+
+
+class Remote:
+    state = "finished"
+
+    def __init__(self, id, config, table):
+        self.id, self.config, self.table = id, config, table
+        self.summary = {"episode/rollout": {"path": "t.json"}, "total/Env. Steps": len(table["data"])}
+
+    def file(self, name):
+        def download(root, replace):
+            Path(root, name).write_text(json.dumps(self.table))
+            return Path(root, name).open()
+
+        return SimpleNamespace(download=download)
+
+
+@pytest.fixture
+def service(monkeypatch):
+    """The runs that `wandb.Api()` answers with, by path."""
+    runs = {}
+
+    def run(path):
+        if path not in runs:
+            raise wandb.errors.CommError(f"Could not find run {path}")
+        return runs[path]
+
+    monkeypatch.setattr(wandb, "Api", lambda: SimpleNamespace(run=run, runs=lambda *_, **__: runs.values()))
+    # Only the search goes online: the process that uploads keeps TALES_OFFLINE.
+    monkeypatch.setattr("tales_benchmark.tracking.parents.offline", lambda: False)
+    return runs
+
+
+def their_run(id, steps, uid="scripted", game="ToyLadder"):
+    texts = ["Ladder test-0, seed None.", *(f"Move {n}: rung 0." for n in range(1, steps + 1))]
+    columns = [
+        "Step",
+        "Score",
+        "Max Score",
+        "Moves",
+        "Observation",
+        "Action",
+        "Feedback",
+        "Response",
+        "Token Usage",
+    ]
+    data = [[n, 0, 3, n, texts[n - 1], "wait", texts[n], "wait", 77] for n in range(1, steps + 1)]
+    config = {"game": game, "agent": uid, "max_steps": steps, "game_seed": None, "admissible_commands": False}
+    return Remote(id, config, {"columns": columns, "data": data})
+
+
+def test_each_episode_is_logged_once_and_can_be_continued(cli, scripted, paid, service, monkeypatch):
+    monkeypatch.setenv("WANDB_API_KEY", KEY)
+    flags = ("--script", "up,jump", "--api-key", KEY)
+    scripted(*flags, "--envs", "ToyLadder")
+    for _ in range(2):
+        assert "may not be in W&B" not in scripted(*flags, "--envs", "ToyLadder", "ToyLift", "--wandb")
+    ladder, lift = logged()
+    assert (ladder.run.project, lift.run.display_name) == ("tales", "ToyLift - scripted_s10")
+    config = {
+        "game": "ToyLadder",
+        "framework": "toy",
+        "max_steps": 4,
+        "seed": 10,
+        "admissible_commands": False,
+    }
+    assert ladder.config.items() >= config.items()
+    assert [step["episode/score"] for step in ladder.history] == [0, 1, 1, 1, 1]
+    assert [step["episode/token_usage"] for step in ladder.history] == [0, 10, 10, 10, 10]
+    totals = {"total/Env. Steps": 4, "total/Losts": 2, "total/Tokens": 40, "final/Normalized Score": 1 / 3}
+    assert ladder.history[-1].items() >= (totals | {"episode/normalized_highscore": 1 / 3}).items()
+    assert [row[ladder.table["columns"].index("Action")] for row in ladder.table["data"]] == [
+        "up",
+        "jump",
+    ] * 2
+    assert not [path for path in Path().rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()]
+
+    paid()
+    service["tales/ours"] = Remote("ours", ladder.config, ladder.table)
+    scripted(*flags, "--nb-steps", 6, "--continue-from", "ours", "--log-dir", "elsewhere")
+    assert paid() == ["ToyLadder 5", "ToyLadder 6"]
+    assert cli("verify", "elsewhere").count("1 of 1") == 2
+
+
+def test_a_failure_spares_the_run_and_is_made_up_for(scripted, monkeypatch):
+    monkeypatch.setenv("WANDB_PROJECT", "no:such/name")
+    assert "1 episodes may not be in W&B" in scripted("--envs", "ladder", "--wandb")
+    assert episodes("logs")["ToyLadder.r0"].status == "finished"
+    monkeypatch.setenv("WANDB_PROJECT", "mine")
+    scripted("--envs", "ladder", "--wandb")
+    assert [each.run.project for each in logged()] == ["mine"]
+
+
+def test_a_hang_holds_up_neither_play_nor_the_exit(scripted, monkeypatch):
+    started = []
+
+    def start_frozen(*args, **how):
+        started.append(subprocess.Popen(*args, **how))
+        os.kill(started[0].pid, signal.SIGSTOP)
+        return started[0]
+
+    monkeypatch.setattr(tracker, "PATIENCE", 0.2)
+    monkeypatch.setattr(tracker, "subprocess", SimpleNamespace(**vars(subprocess) | {"Popen": start_frozen}))
+    assert "3 episodes may not be in W&B (it did not answer in time)" in scripted("--wandb")
+    assert {log.status for log in episodes("logs").values()} == {"finished"}
+    assert started[0].returncode == -signal.SIGKILL
+
+
+def test_a_missing_extra_stops_the_run_before_play(scripted, paid, monkeypatch):
+    monkeypatch.setitem(sys.modules, "wandb", None)
+    assert "uv pip install wandb" in scripted("--wandb", code=2)
+    assert paid() == []
+
+
+def test_a_run_of_tale_suites_is_continued_by_its_id(scripted, paid, service):
+    service["tales/abc123"] = their_run("abc123", 3)
+    scripted("--continue-from", "abc123")
+    assert paid() == ["ToyLadder 4"]
+    (child,) = [run for run in find_runs(["logs"]) if run.manifest.parents]
+    assert child.manifest.settings.protocol == "paper"
+    assert child.episode("ToyLadder.r0").usage.total == 3 * 77 + 10
+    service.clear()
+    assert "Nothing is left" in scripted("--continue-from", "abc123")
+    assert "Could not find run tales/other" in scripted("--continue-from", "other", code=2)
+
+
+def test_the_search_takes_the_longest_match_for_each_game(scripted, paid, service, monkeypatch):
+    monkeypatch.setattr(tracker, "PATIENCE", 0)
+    runs = [their_run("short", 1), their_run("long", 3), their_run("other", 4, "RandomAgent_s1")]
+    runs += [their_run("lift", 2, game="ToyLift"), Remote("foreign", {}, {"data": []})]
+    service.update({run.id: run for run in runs})
+    scripted("--envs", "ToyLadder", "ToyLift", "--wandb", "--continue-from")
+    assert paid() == ["ToyLadder 4", "ToyLift 3", "ToyLift 4"]
+    assert sorted(os.listdir("logs/from-wandb")) == ["lift", "long"]
+
+
+def test_offline_the_api_is_never_called(scripted, monkeypatch):
+    calls = []
+    monkeypatch.setattr(wandb, "Api", lambda: calls.append("Api"))
+    monkeypatch.setattr(tracker, "PATIENCE", 0)
+    assert "TALES_OFFLINE" in scripted("--continue-from", "abc123", code=2)
+    assert "TALES_OFFLINE" in scripted("--envs", "ladder", "--wandb", "--continue-from")
+    assert calls == []
