@@ -23,7 +23,7 @@ class Kind(IntEnum):
     OTHER = 10
     MOVE = 11
     RASH = 12
-    """It undoes something, uses it up, courts death or lets time pass: closing, eating, jumping."""
+    """It undoes something, courts death or only lets time pass: closing, jumping, waiting."""
     DROP = 13
 
 
@@ -34,7 +34,7 @@ _VALUABLE = re.compile(
 _PATTERNS = {
     Kind.DROP: r"(?:drop|put down)\b|put .* down$",
     Kind.RASH: r"(?:close|shut|lock|throw|toss|empty|pour|spill|extinguish|douse|remove|disconnect|deactivate"
-    r"|eat|drink|burn|sit|lie|jump|put out|blow out|take on|get undressed|undress)\b"
+    r"|burn|sit|lie|jump|put out|blow out|take on|get undressed|undress)\b"
     r"|(?:turn|switch|take) (?:.* )?off\b|(?:wait|look|(?:take )?inventory|sleep|yes|no)$"
     r"|(?:hit|attack|kick|kiss|break) (?!.* with )",
     Kind.TAKE: r"(?:take|get|pick up|grab) (?!(?:up|down)\b)",

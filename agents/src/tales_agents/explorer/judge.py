@@ -14,7 +14,7 @@ POLICIES = {
     "untried": "then tries any other untried command, before it moves",
     "routing": "takes untried exits, and walks to the nearest room that has something left to try",
     "patience": "tires of a room or a verb that brings nothing, and comes back to it when all is explored",
-    "restraint": "leaves dropping, closing, eating, jumping and waiting until nothing else is left",
+    "restraint": "leaves dropping, closing, throwing, jumping and waiting until nothing else is left",
     "darkness": "in the dark, lights something or goes back the way it came",
     "hints": "does what an answer asks for: opens the door in the way, stands up, says yes",
     "failures": "repeats no command that failed in a room, and drops one that failed in three rooms",

@@ -45,6 +45,7 @@ class Memory:
         self.portable: set[str] = set()
         """The commands that were on offer in the last room too."""
         self.way_back: str | None = None
+        self.came_from_dark = False
         self.verbose = False
         """Whether it has asked, in this life, for full descriptions."""
         self._following: set[str] = set()
@@ -75,6 +76,7 @@ class Memory:
         label, known_rooms = self.map.label(origin), len(self.map.rooms)
         self.view, fatal = view, view.restart is not None
         self.here.tried[name] += 1
+        self.here.tried_among[self.here.valid, name] += 1
         gain, failed = 0, False
         if view.restart is not None:
             self.here.fatal.add(name)
@@ -129,7 +131,7 @@ class Memory:
         notes.idle = 0 if gain > 0 or found else notes.idle + (not achieved)
         if moved:
             self.portable = {key(command) for command in set(notes.valid) & set(self.view.valid or ())}
-            self.way_back = self._way_to(origin, name)
+            self.way_back, self.came_from_dark = self._way_to(origin, name), origin.dark
         opened = not failed and (kind in (Kind.OPEN, Kind.PUSH) or verb_of(name) in ("search", "look"))
         self._look_round(self.view.text if opened and not moved else "")
 
@@ -202,7 +204,7 @@ class Memory:
             for way in walked:
                 room.exits[way].blocked = False
         self.taken, self.way_back, self._following, self._done = [], None, set(), Counter()
-        self.verbose = False
+        self.verbose = self.came_from_dark = False
         self.room = self.map.start(opening, self.view.inspection)
         self._look_round("" if self.room.description else opening[-600:])
 

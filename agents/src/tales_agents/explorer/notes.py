@@ -11,6 +11,8 @@ class RoomNotes:
     """Sets and counters hold commands as `key` spells them, and the rest as they are typed."""
 
     tried: Counter[str] = field(default_factory=Counter)
+    tried_among: Counter[tuple[tuple[str, ...], str]] = field(default_factory=Counter)
+    """The same, by the admissible commands at the time, which stand for the room's state."""
     failed: set[str] = field(default_factory=set)
     fatal: set[str] = field(default_factory=set)
     pardons: Counter[str] = field(default_factory=Counter)

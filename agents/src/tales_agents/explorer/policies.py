@@ -37,7 +37,7 @@ class Policies:
             or self._worthwhile(here)
             or self._nearest(self._redo)
             or self._nearest(self._onward, by_night=False)
-            or self._nearest(self._remaining)
+            or self._nearest(self._remaining, by_night=False)
             or self._nearest(self._unpromising)
             or self._nearest(self._long_shot)
             or self._wander()
@@ -54,7 +54,8 @@ class Policies:
         lights = [command for command in memory.here.valid if kind_of(command) is Kind.LIGHT]
         lights = lights or [f"turn on {lamp}" for lamp in lamps_in(", ".join(memory.inventory))]
         # A return to the dark is on purpose: there was nowhere else left to go.
-        retreat = [memory.way_back] * (memory.room.visits == 1) if memory.way_back else ["turn on light"]
+        first_time = memory.room.visits == 1 and not memory.came_from_dark
+        retreat = [memory.way_back] * first_time if memory.way_back else ["turn on light"]
         fresh = [command for command in [*lights, *retreat] if not memory.here.tried[key(command)]]
         return self._first(memory.room, fresh, "darkness")
 
@@ -93,7 +94,7 @@ class Policies:
             return False
         # Looking seldom changes anything, so when it is listed there is something to find.
         special = command in notes.valid and (is_looking(command) or not uses)
-        return notes.idle >= ROOM_PATIENCE * (1 + special) or uses >= (_GIVING_UP.get(kind, VERB_PATIENCE))
+        return notes.idle >= ROOM_PATIENCE * (1 + special) or uses >= _GIVING_UP.get(kind, VERB_PATIENCE)
 
     def _onward(self, room: Room) -> Decision | None:
         """An exit that probably leads somewhere new: not the way back, nor one more chair to enter."""
@@ -122,38 +123,46 @@ class Policies:
     def _long_shot(self, room: Room) -> Decision | None:
         notes = self._memory.notes[room.id]
         stuck = [] if any(out.to for out in room.exits.values()) else ["stand up", "wait"]
-        guesses = sorted(notes.guessed, key=kind_of)
-        if notes.valid:  # a list that lacks these has tried them
-            guesses = [command for command in guesses if is_looking(command) and room is self._memory.room]
-        ways = [] if notes.valid else list(COMPASS)
-        return self._first(room, self._untried(room, [*stuck, *ways, *guesses]), "guess")
+        guesses = [] if notes.valid else [*COMPASS, *sorted(notes.guessed, key=kind_of)]
+        return self._first(room, self._untried(room, stuck + guesses), "guess")
 
     def _wander(self) -> Decision:
+        """All has been tried, so try it again in other circumstances."""
         memory, notes = self._memory, self._memory.here
         exits = [out.command for out in memory.room.exits.values() if out.to and not out.blocked]
         commands = [*notes.valid, *exits, "wait", *(() if notes.valid else (*COMPASS, "look"))]
         commands = self._shuffled(memory.room, [c for c in commands if not self.objection(c)] or commands)
-        return Decision(
-            min(commands, key=lambda c: notes.tried[key(c)] + 2 * (kind_of(c) is Kind.DROP)), "wander"
-        )
+
+        def wear(command: str) -> int:
+            kind, name = kind_of(command), key(command)
+            dull = 3 if kind is Kind.DROP or command not in notes.valid else kind is Kind.PUT
+            return notes.tried[name] + 2 * notes.tried_among[notes.valid, name] + dull
+
+        return Decision(min(commands, key=wear), "wander")
 
     def _nearest(self, pick: Callable[[Room], Decision | None], by_night: bool = True) -> Decision | None:
         """What `pick` finds here, or the first step towards the nearest room in which it finds something."""
         memory, world = self._memory, self._memory.map
         if "routing" not in self._on:
             return pick(memory.room)
-        afraid = "darkness" in self._on and not by_night and not lamps_in(" ".join(memory.inventory))
+        afraid = "darkness" in self._on and not by_night
+        # A room that was dark is worth another look once there is a lamp.
+        unlit = {
+            room.id
+            for room in world.rooms.values()
+            if afraid and room.dark and (room.visits > 1 or not lamps_in(" ".join(memory.inventory)))
+        }
         avoid = {
             (room.id, way)
             for room in world.rooms.values()
             for way, out in room.exits.items()
-            if self._shut(room, way) or (afraid and out.to and world.rooms[out.to].dark)
+            if self._shut(room, way) or out.to in unlit
         }
         # Many rooms with one name are a maze or a wilderness, which seldom repays the walk.
         names = Counter(room.name for room in world.rooms.values())
         routes = world.routes(avoid, presume=True)
         for room, route in sorted(routes, key=lambda r: len(r[1]) + max(names[r[0].name] - 2, 0)):
-            if decision := pick(room):
+            if room.id not in unlit and (decision := pick(room)):
                 return Decision(route[0], "routing") if route else decision
         return None
 
