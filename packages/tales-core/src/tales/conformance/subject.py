@@ -145,7 +145,8 @@ def _difference(before: Any, after: Any) -> str:
         name = next(f.name for f in fields(Turn) if getattr(before, f.name) != getattr(after, f.name))
         what, before, after = f"gave the {name}", getattr(before, name), getattr(after, name)
     old, new = repr(before), repr(after)
-    start = max(len(os.path.commonprefix([old, new])) - 30, 0)
+    parting = next((place for place, (a, b) in enumerate(zip_longest(old, new)) if a != b), 0)
+    start = max(parting - 30, 0)
     old, new = (
         "..." * (start > 0) + s[start : start + 90] + "..." * (len(s) > start + 90) for s in (old, new)
     )
