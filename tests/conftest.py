@@ -14,6 +14,7 @@ pytest_plugins = ["support.plugins"]
 
 def pytest_addoption(parser):
     parser.addoption("--exhaustive", action="store_true", help="also run the long sweeps")
+    parser.addoption("--every", type=int, default=1, metavar="N", help="run only every Nth test")
 
 
 def pytest_configure(config):
@@ -48,6 +49,7 @@ def pytest_collection_modifyitems(config, items):
         sweeps = [item for item in items if item.get_closest_marker("exhaustive")]
         config.hook.pytest_deselected(items=sweeps)
         items[:] = [item for item in items if item not in sweeps]
+    items[:] = items[:: config.getoption("--every")]
 
 
 @pytest.fixture

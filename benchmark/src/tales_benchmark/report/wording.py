@@ -97,7 +97,7 @@ def conditions(result: RunResult) -> list[str]:
         *(["games vary by repeat"] if settings.vary_games else []),
         *([count(result.manifest.instances, "instance")] if result.manifest.instances > 1 else []),
         *(["generated cooking games"] if result.generated else []),
-        *(["imported from tale-suite"] if settings.origin == "tale-suite" else []),
+        *([f"imported from {settings.origin}"] if settings.origin in ("tale-suite", "wandb") else []),
     ]
 
 

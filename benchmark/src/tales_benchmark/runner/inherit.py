@@ -20,7 +20,7 @@ def inherit(parent: EpisodeLog, settings: RunSettings, source: str, engines: Eng
 
     with reopen(parent, settings, engines, source) as episode:
         records: list[Record] = [episode.opening]
-        differences = [compare(parent.opening, episode.opening)] if parent.opening else []
+        differences = [compare(parent.opening, episode.opening, parent, settings)] if parent.opening else []
         # One round more than there are steps: the last replies may be paid for, but not yet played.
         for number, stored in enumerate([*parent.steps, None], 1):
             if episode.over:
@@ -34,7 +34,7 @@ def inherit(parent: EpisodeLog, settings: RunSettings, source: str, engines: Eng
             records += others[number]
             if stored:
                 records.append(step := episode.replay(stored))
-                differences.append(compare(stored, step))
+                differences.append(compare(stored, step, parent, settings))
         if found := [difference for difference in differences if difference]:
             message = f"{episode.game} differs from its parent in {len(found)} steps, first {found[0]}."
             records.append(Note(step=found[0].step, kind="differs-from-parent", message=message))

@@ -46,7 +46,7 @@ class _Player:
             self._require_same(self.past.opening, self.episode.opening)
         self._reset_agent()
         for stored in self.past.steps:
-            if self.replayable and self._act()[0] != stored.command:
+            if self.replayable and self._act_again() != stored.command:
                 self.journal.note(
                     "memory-differs", "On replay the agent chose other commands than its log's."
                 )
@@ -77,6 +77,12 @@ class _Player:
         with self.journal.active():
             command, stats = call_act(self.agent, episode.observation, info["score"], ended, info)
         return storable(command), stats
+
+    def _act_again(self) -> str | None:
+        try:
+            return self._act()[0]
+        except Resign:  # an imported log may go on where our agent would stop
+            return None
 
     def _play(self, command: str) -> Step:
         step = self.episode.step(command)
