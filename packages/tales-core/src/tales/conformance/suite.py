@@ -60,7 +60,8 @@ def _check_game(game: str, only: Collection[str]) -> Iterator[Result]:
 
 
 def _play(instance: Instance, count: int, names: list[str], desk: Path) -> dict[str, Result]:
-    game, results = instance.game, {}
+    game = instance.game
+    results: dict[str, Result] = {}
     litter: list[str] = []
     exits = 0
 
