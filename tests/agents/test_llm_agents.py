@@ -1,5 +1,6 @@
 """What each agent asks of the model, and what it makes of the answer."""
 
+import argparse
 import hashlib
 from argparse import ArgumentParser
 
@@ -60,7 +61,6 @@ def test_each_flag_is_either_a_parameter_or_operational(name):
     [
         ("zero-shot", "--act-temp", "-1"),
         ("zero-shot", "--context-limit", "0"),
-        ("zero-shot", "--system-prompt", "no-such-file"),
         ("react", "--cot-max-tokens", "0"),
         ("react", "--cot-temp", "nan"),
         ("reasoning", "--reasoning-effort", "hgih"),
@@ -71,6 +71,19 @@ def test_each_flag_is_either_a_parameter_or_operational(name):
 def test_a_bad_value_names_its_flag(name, flag, value):
     with pytest.raises(UsageError, match=flag):
         from_flags(name, flag, value)
+
+
+def test_the_system_prompt_is_read_once_with_the_flags(tmp_path, capsys):
+    ZeroShotAgent.add_arguments(parser := argparse.ArgumentParser())
+    (path := tmp_path / "prompt.txt").write_text("First.")
+    flags = vars(parser.parse_args(["--system-prompt", str(path)]))
+    path.unlink()
+    assert ZeroShotAgent(**flags).history.system_prompt == "First."
+    with pytest.raises(SystemExit):
+        parser.parse_args(["--system-prompt", str(path)])
+    assert "can't be read" in capsys.readouterr().err
+    with pytest.raises(UsageError, match="--system-prompt"):
+        ZeroShotAgent(system_prompt=path)
 
 
 def test_a_system_prompt_is_known_by_its_stripped_text(tmp_path):

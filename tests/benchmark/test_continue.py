@@ -67,3 +67,13 @@ def test_an_observation_that_differs_is_a_warning(scripted, cli, monkeypatch):
 def test_other_steps_suggest_continuing(scripted):
     scripted("--envs", "ladder")
     assert "Add --continue-from" in scripted("--envs", "ladder", "--nb-steps", 5)
+
+
+def test_the_flag_can_be_added_late_and_left_out_later(scripted, paid):
+    scripted()
+    scripted("--nb-steps", 6, "--max-tokens", 20, "--concurrency", 1)
+    paid()
+    scripted("--nb-steps", 6, "--continue-from", "--envs", "ladder")
+    assert paid() == ["ToyLadder 5", "ToyLadder 6"]
+    scripted("--nb-steps", 6)
+    assert len(paid()) == 4

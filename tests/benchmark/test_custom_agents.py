@@ -67,7 +67,7 @@ def test_agent_takes_globs_and_a_file_may_have_a_librarys_name(cli, files):
 def test_a_module_beside_the_agent_is_part_of_its_identity(toy, workdir):
     from support.cli import tales as run
 
-    write("mine", "from wording import COMMAND\n    def act(self, *_): return self.COMMAND")
+    write("mine", "def act(self, *_): from wording import COMMAND; return COMMAND")
     for command in ("up", "down"):
         Path("wording.py").write_text(f"COMMAND = {command!r}")
         run("run", "--agent", "mine.py", "mine", "--envs", "ladder", "--nb-steps", 1)
@@ -90,6 +90,8 @@ def test_a_published_agent_comes_through_its_entry_point(cli, toy):
         ("pass", "--agent mine.py", "Name an agent"),
         ("pass", "--agent mine.py mine", "has no act("),
         ("def __init__(self, **flags): flags['llm']", "--agent mine.py mine", "can't be set up (KeyError"),
+        ("assists = ('hints')\n    act = print", "--agent mine.py mine", "asks for the assist 'hints'"),
+        ("params = property(lambda _: 1 / 0)\n    act = print", "--agent mine.py mine", "ZeroDivisionError"),
         ("def act(self, *_): pass", "--agent mine.py mine --max-cost 1", "prices are unknown"),
     ],
 )
@@ -136,3 +138,26 @@ def test_a_blocking_agent_does_not_stall_the_others(toy, workdir):
             return "up"
 
     assert tales_benchmark.run(Waiter, quiet=True).overall == 1
+
+
+def test_a_class_is_known_by_the_globals_and_helpers_that_it_uses(toy, workdir):
+    notebook = {"__name__": "notebook"}
+    exec("WORD = 'down'\ndef say(): return WORD\nclass Cell:\n  def act(self, *_): return say()", notebook)
+    scores = []
+    for edit in ("", "", "WORD = 'up'", "def say(): return 'jump'"):
+        exec(edit, notebook)
+        scores.append(tales_benchmark.run(notebook["Cell"], "ladder", nb_steps=3, quiet=True).overall)
+    assert (scores, len(find_runs(["logs"]))) == ([0, 0, 1, 0], 3)
+
+
+def test_an_agent_may_set_its_params_and_fail_after_the_end(toy, workdir):
+    class Sloppy(Climber):
+        def __init__(self, **_):
+            self.command, self.params = "up", {"mood": "good"}
+
+        def episode_over(self, obs, info):
+            raise ValueError
+
+    assert tales_benchmark.run(Sloppy, "ladder", quiet=True).overall == 1
+    assert find_runs(["logs"])[0].manifest.settings.params["mood"] == "good"
+    assert episodes("logs")["ToyLadder.r0"].notes[0].kind == "episode-over"

@@ -9,6 +9,7 @@ import pytest
 
 from support.cli import command, episodes, tales, transcripts
 from tales.store import RunWriter, find_runs
+from tales_benchmark.runner.secrets import recordable
 
 
 def test_a_run_plays_every_game_and_reports(scripted, cli, paid):
@@ -208,3 +209,32 @@ def test_an_interrupt_waits_for_the_reply_on_its_way(scripted, paid, stop):
 def test_bad_usage_is_explained(scripted, paid, flags, message):
     assert message in scripted(*flags.split(), code=2)
     assert paid() == []
+
+
+def test_a_shard_and_a_whole_run_do_not_play_at_once(scripted):
+    scripted("--envs", "ladder")
+    with RunWriter(Path("logs"), find_runs(["logs"])[0].manifest, "shard-1-of-2"):
+        assert "some of the same episodes" in scripted(code=2)
+        assert "some of the same episodes" in scripted("--shard", "1/3", code=2)
+        scripted("--shard", "2/2")
+
+
+def test_a_closed_pipe_fails_no_episode(scripted):
+    arguments = command("run", "--agent", "scripted.py", "scripted", "--envs", "toy", "--nb-steps", 2)
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        process.stdout.close()
+    assert [log.status for log in episodes("logs").values()] == ["finished"] * 3
+
+
+def test_keys_are_left_out_of_the_record_and_settings_are_not():
+    key = "sk-abcdefgh12345678"
+    secrets = {
+        "api_keys": ["k"],
+        "header": "x",
+        "anthropic_key": key,
+        "nested": {"hf_token": "t"},
+        "key": None,
+    }
+    settings = {"stop_token": "<|eot_id|>", "sort_key": "name", "max_tokens": 5, "monkey": "see"}
+    assert recordable(secrets | settings) == settings | {"nested": {}}
+    assert recordable({"url": f"http://me:pw@host/v1?key={key}&a=1"}) == {"url": "http://host/v1?&a=1"}

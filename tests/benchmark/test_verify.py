@@ -80,3 +80,10 @@ def test_what_cannot_be_replayed_does_not_pass(cli, path, monkeypatch):
 def test_a_version_1_run_verifies_and_reports(cli):
     assert "3 of 3 episodes verified" in cli("verify", ROOT / "tests/fixtures/format-1")
     assert json.loads(cli("report", ROOT / "tests/fixtures/format-1", "--json"))["runs"][0]["overall"] == 1
+
+
+def test_a_dropped_episode_is_named(cli, scripted):
+    scripted()
+    episodes("logs")["ToyLift.r0"].path.unlink()
+    output = cli("verify", "logs")
+    assert "33.3%, on 2 games" in output and "missing, unfinished or failed: ToyLift." in output

@@ -35,7 +35,7 @@ def tarred(files):
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.server.requests.append(self.path)
+        self.server.requests.append(self.path + self.headers.get("Authorization", ""))
         time.sleep(self.server.delay)
         status, headers, body = self.server.routes.get(self.path, (404, {}, b""))
         if status is None:
@@ -107,6 +107,15 @@ def test_a_host_that_is_down_is_asked_once(mirror):
         with pytest.raises(Unavailable, match=r"Can't download.*tales data import"):
             dataset.fetch()
     assert len(mirror.requests) == 1
+
+
+def test_a_mirrors_login_goes_to_it_alone_and_is_never_shown(mirror, monkeypatch):
+    monkeypatch.setenv("TALES_MIRROR", f"http://me:secret@127.0.0.1:{mirror.server_port}")
+    mirror.routes["/story.z5"] = (302, {"Location": "/elsewhere"}, b"")
+    with pytest.raises(Unavailable) as failure:
+        STORY_FILE.fetch()
+    assert mirror.requests == ["/story.z5Basic bWU6c2VjcmV0", "/elsewhere"]
+    assert "secret" not in str(failure.value)
 
 
 def test_offline_forbids_downloads(mirror, monkeypatch):

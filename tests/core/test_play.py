@@ -1,4 +1,7 @@
 import asyncio
+import logging
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -95,6 +98,40 @@ def test_a_fallback_is_not_played_when_the_run_is_stopping():
     with pytest.raises(RunStopped, match="bad key"):
         run(Careless([]), sink := Memory())
     assert sink.log.steps == []
+
+
+def test_calls_made_side_by_side_each_get_their_own_stored_reply():
+    class Council(Thinker):
+        replayable = True
+
+        async def act(self, obs, reward, done, infos):
+            def ask(member):
+                def send():
+                    time.sleep((3 - member) / 100)  # the last to ask is the first to be answered
+                    return self.pay(f"m{member}")
+
+                return journal.call([{"role": "user", "content": f"{member}{obs}"}], {"stop": ("\n",)}, send)
+
+            replies = await asyncio.gather(*(asyncio.to_thread(ask, member) for member in range(3)))
+            return " ".join(reply.text for reply in replies)
+
+    paid, crashing = [], Memory(room=12)
+    with pytest.raises(RunStopped):
+        run(Council(paid), crashing)
+    log = run(Council(paid), Memory(crashing.records))
+    assert ({step.command for step in log.steps}, log.notes, len(paid)) == ({"m0 m1 m2"}, [], 18)
+    assert all(call.reply.text[1] == messages[0].content[0] for call, messages, _ in log.requests())
+
+
+def test_a_call_from_a_thread_of_no_episode_is_warned_of(monkeypatch):
+    class Spawner(Thinker):
+        def act(self, *args):
+            with ThreadPoolExecutor() as threads:
+                return threads.submit(journal.call, [], {}, Reply).result().text
+
+    monkeypatch.setattr(logging.getLogger("tales"), "warning", (warnings := []).append)
+    run(Spawner([]))
+    assert len(warnings) == 1 and "copy_context" in warnings[0]
 
 
 def test_agents_see_the_score_and_are_reset_after_a_restart():

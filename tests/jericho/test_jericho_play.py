@@ -80,3 +80,13 @@ def test_a_halt_is_not_understood_and_play_goes_on():
         text, reward, done, _, _ = env.step("take her")
         assert (text, reward, done) == (NOT_UNDERSTOOD, 0, False)
         assert "spell book" in env.step("inventory")[0]
+
+
+@pytest.mark.parametrize("game", ["anchor", "deephome"])
+def test_a_win_that_jericho_misses_is_a_win(game):
+    need_games(game)
+    with tales.Episode(game, nb_steps=None) as episode:
+        for command in episode.session.walkthrough():
+            if (step := episode.step(command)).won or step.lost:
+                break
+    assert (step.won, step.lost) == (True, False)

@@ -2,10 +2,9 @@
 
 import copy
 import difflib
-import hashlib
 import inspect
 import os
-from argparse import SUPPRESS, ArgumentParser
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from pathlib import Path
@@ -15,6 +14,7 @@ from tales.agent import AGENTS, Registration
 from tales.errors import UsageError
 from tales_benchmark.results import RunResult
 from tales_benchmark.runner.agent_spec import AgentSpec, find_agent
+from tales_benchmark.runner.fingerprint import fingerprint
 from tales_benchmark.runner.ledger import BudgetSpent
 from tales_benchmark.runner.options import RunOptions
 from tales_benchmark.runner.plan import make_plan
@@ -65,34 +65,9 @@ def _spec(agent: Any, args: Mapping[str, Any]) -> AgentSpec:
 
 
 def _from_code(name: str, klass: Any, flags: Mapping[str, Any]) -> AgentSpec:
-    """An agent from a script or a notebook is known by its source, which a closure's state is not in."""
     if not inspect.isclass(klass):
         return AgentSpec(name, klass, flags, identifiable=False)
-    own = [base for base in klass.__mro__[:-1] if not _is_installed(base)]
-    try:
-        source = "".join(_class_source(base) for base in own)
-    except OSError:
-        return AgentSpec(name, klass, flags, identifiable=False)
-    return AgentSpec(
-        name, klass, flags, source_sha256=hashlib.sha256(source.encode()).hexdigest() if own else None
-    )
-
-
-def _is_installed(klass: type) -> bool:
-    from importlib.metadata import entry_points
-
-    packages = {entry.module.partition(".")[0] for entry in entry_points(group="tales.agents")}
-    return klass.__module__.partition(".")[0] in {"tales", "abc", "typing", *packages}
-
-
-def _class_source(klass: type) -> str:
-    """By member, since a notebook keeps the source of functions but not of classes."""
-    members = {name: value for name, value in vars(klass).items() if name == "__init__" or name[:2] != "__"}
-    return "".join(
-        inspect.getsource(value) if inspect.isfunction(value) else f"{name}={value!r}"
-        for name, value in members.items()
-        if inspect.isfunction(value) or isinstance(value, str | int | float | tuple | list | dict)
-    )
+    return AgentSpec(name, klass, flags, source_sha256=fingerprint(klass))
 
 
 def _with_defaults(name: str, registration: Registration, args: Mapping[str, Any]) -> dict[str, Any]:
@@ -102,12 +77,17 @@ def _with_defaults(name: str, registration: Registration, args: Mapping[str, Any
     actions = {action.dest: action for action in reversed(parser._actions)}
     _require_known(args, set(actions), f"a flag of {name}")
     flags = {dest: action.default for dest, action in actions.items() if action.default is not SUPPRESS}
-    for dest, value in (flags | dict(args)).items():
-        # As the command line would have it, so that both ways name the same run.
-        convert = actions[dest].type
-        as_typed = callable(convert) and (isinstance(value, str) or (convert is float and value is not None))
-        flags[dest] = convert(value) if as_typed and callable(convert) else value
-    return flags
+    return {dest: _as_typed(value, actions[dest].type) for dest, value in (flags | dict(args)).items()}
+
+
+def _as_typed(value: Any, convert: Any) -> Any:
+    """As the command line would have it, so that both ways name the same run."""
+    if callable(convert) and (isinstance(value, str | Path) or (convert is float and value is not None)):
+        try:
+            return convert(str(value))
+        except (ArgumentTypeError, ValueError) as error:
+            raise UsageError(f"agent_args has the bad value {value!r}: {error}") from None
+    return value
 
 
 def _copy(agent: object) -> object:

@@ -1,7 +1,10 @@
 """Check a stored episode by playing it again on the real engine."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tales import scoring
 from tales.engines import EnginePool
 from tales.episode import Episode
 from tales.errors import Unavailable, UsageError
@@ -25,6 +28,21 @@ def audit_manifest(manifest: Manifest) -> Finding | None:
     if manifest.id != manifest.settings.id:
         return Finding("its settings were edited: they are not those that its id was made from.")
     return None
+
+
+def what_is_proven(manifest: Manifest, scores: Sequence[tuple[str, float]]) -> str:
+    """The score of the finished episodes that verified, beside those left out: dropping one moves a mean."""
+    mean, played = scoring.overall(scores), Counter(game for game, _ in scores)
+    short = [game for game in manifest.games if played[game] < manifest.repeats]
+    text = (
+        "No score is verified."
+        if mean is None
+        else f"The verified score is {mean:.1%}, on {len(played)} games."
+    )
+    if short:
+        names = ", ".join(short[:5]) + (", …" if short[5:] else "")
+        text += f" Episodes of {len(short)} of the run's games are missing, unfinished or failed: {names}."
+    return text
 
 
 def audit(log: EpisodeLog, key: str, manifest: Manifest, engines: EnginePool) -> Finding | None:

@@ -3,6 +3,7 @@
 import logging
 import shutil
 import sys
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from tales.text import plain
@@ -21,7 +22,8 @@ def console(*, stderr: bool = False) -> "Console":
 
 
 def say(message: str) -> None:
-    print(plain(message), file=sys.stderr)
+    with suppress(OSError):  # a closed pipe is no reason to fail an episode
+        print(plain(message), file=sys.stderr)
 
 
 class _Handler(logging.Handler):

@@ -1,10 +1,13 @@
 """The plainest LLM agent, which the others extend."""
 
 import hashlib
-from argparse import ArgumentParser, BooleanOptionalAction
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
+
+from pydantic import InstanceOf
 
 from tales import journal
 from tales.adapter import Protocol
@@ -22,11 +25,18 @@ COMMAND_TOKENS = 100
 _OPENING, _STEP, _COMMAND = 300, 60, 5
 
 
+@dataclass(frozen=True)
+class _Prompt:
+    """Read once, with the flags: every episode has the same text, on any machine."""
+
+    text: str
+
+
 class _Flags(Flags):
     act_temp: NonNegative = 0.0
     context_limit: int | None = None
     conversation: bool = True
-    system_prompt: Path | None = None
+    system_prompt: InstanceOf[_Prompt] | Path | None = None
     protocol: Protocol = "standard"
 
 
@@ -42,7 +52,8 @@ class ZeroShotAgent(Agent):
 
     def __init__(self, **flags: Any) -> None:
         self._flags = own = _Flags.of(flags)
-        self._system_prompt = _read(own.system_prompt) if own.system_prompt else self.default_system_prompt
+        prompt = _read(own.system_prompt) if isinstance(own.system_prompt, Path) else own.system_prompt
+        self._system_prompt = prompt.text if prompt else self.default_system_prompt
         self.history = History(
             self._system_prompt, context_limit=own.context_limit, conversation=own.conversation
         )
@@ -60,7 +71,12 @@ class ZeroShotAgent(Agent):
             default=True,
             help="send the steps as turns (the default), or all in one message",
         )
-        add("--system-prompt", metavar="FILE", help="a system prompt in place of the agent's own")
+        add(
+            "--system-prompt",
+            type=_read_argument,
+            metavar="FILE",
+            help="a system prompt in place of the agent's own",
+        )
 
     def act(self, obs: str, reward: int, done: bool, infos: dict[str, Any]) -> str:
         reply = self.decide(obs, infos)
@@ -117,9 +133,16 @@ class ZeroShotAgent(Agent):
         }
 
 
-def _read(path: Path) -> str:
+def _read_argument(path: str) -> _Prompt:
     try:
-        return path.expanduser().read_text(encoding="utf-8-sig").strip()
+        return _read(Path(path))
+    except UsageError as error:
+        raise ArgumentTypeError(str(error)) from None
+
+
+def _read(path: Path) -> _Prompt:
+    try:
+        return _Prompt(path.expanduser().read_text(encoding="utf-8-sig").strip())
     except (OSError, ValueError) as error:
         cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
         raise UsageError(f"--system-prompt takes a text file, and {path} can't be read: {cause}.") from None

@@ -31,8 +31,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         f"{_OURS}words", nargs="*", metavar="NAME", help=f"the agent: {', '.join(agent_names())}"
     )
-    files, name = _find_agent_words(parser.get_default("argv") or [])
+    files, words = _find_agent_words(parser.get_default("argv") or [])
     sources = load_agent_files(files)
+    name = next((word for word in words if word in agent_names()), words[0] if words else None)
     if name is not None:
         registration = find_agent(name)
         known = {action.dest for action in parser._actions} | set(parser._defaults)
@@ -62,6 +63,8 @@ def run(args: argparse.Namespace) -> int:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
     outcome = execute(plan)
     print_result(outcome.result)
+    if outcome.stopped and plan.options.force_all:
+        say("To resume, leave out -ff: it would start again.")
     if isinstance(outcome.stopped, KeyboardInterrupt):
         say("Interrupted. The same command resumes the run.")
         return 130
@@ -92,15 +95,15 @@ def _options(ours: dict[str, Any]) -> RunOptions:
     return RunOptions(**given)
 
 
-def _find_agent_words(argv: list[str]) -> tuple[list[str], str | None]:
-    """The agent's files and name, which have to be known before its flags can be parsed."""
+def _find_agent_words(argv: list[str]) -> tuple[list[str], list[str]]:
+    """The agent's files, and the words that may be its name. Its flags depend on them."""
     scout = argparse.ArgumentParser(prog="tales run", add_help=False, allow_abbrev=False)
     _add_run_flags(scout, lenient=True)
     found, rest = scout.parse_known_args(argv)
     files = getattr(found, f"{_OURS}agent") or []
     while files and rest and rest[0].endswith(".py"):  # the shell has expanded a glob
         files.append(rest.pop(0))
-    return files, next((word for word in rest if not word.startswith("-")), None)
+    return files, [word for word in rest if not word.startswith("-")]
 
 
 def _add_run_flags(parser: argparse.ArgumentParser, lenient: bool = False) -> None:

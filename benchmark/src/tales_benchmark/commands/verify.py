@@ -22,23 +22,27 @@ def run(args: argparse.Namespace) -> int:
     from tales.errors import EngineError, StoreError
     from tales.store import Run, find_runs
     from tales.text import plain
-    from tales_benchmark.audit import Finding, audit, audit_manifest
+    from tales_benchmark.audit import Finding, audit, audit_manifest, what_is_proven
     from tales_benchmark.terminal import console
 
     def check(stored: Run, key: str) -> Finding | None:
         try:
             log = stored.episode(key)
+            if log and log.status == "finished":
+                scores[key] = log.header.game, log.summary.norm_score
             return audit(log, key, stored.manifest, engines) if log else Finding("its file is empty.")
         except StoreError as error:
             return Finding(str(error))
         except EngineError as error:
             return Finding(str(error), checked=False)
 
+    scores: dict[str, tuple[str, float]] = {}
     all_findings: list[Finding] = []
     runs, stderr = find_runs(args.dirs), console(stderr=True)
     with ThreadPoolExecutor(_THREADS) as threads, EnginePool() as engines:
         for stored in runs:
             keys = stored.keys()
+            scores.clear()
             results = threads.map(check, [stored] * len(keys), keys)
             shown = track(
                 results,
@@ -55,5 +59,8 @@ def run(args: argparse.Namespace) -> int:
             for key, finding in sorted(findings.items()):
                 print(plain(f"{'MISMATCH' if finding.checked else 'NOT CHECKED'} {key}: {finding.message}"))
             print(plain(f"{stored.folders[0]}: {good} of {len(keys)} episodes verified."))
+            print(
+                plain(what_is_proven(stored.manifest, [scores[key] for key in scores if key not in findings]))
+            )
             all_findings += findings.values()
     return 1 if any(finding.checked for finding in all_findings) else 2 if all_findings else 0

@@ -1,5 +1,6 @@
 """`--agent FILE`: import the user's agents."""
 
+import ast
 import codecs
 import glob
 import hashlib
@@ -7,7 +8,8 @@ import importlib.util
 import re
 import sys
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 
@@ -23,9 +25,9 @@ def load_agent_files(patterns: Iterable[str]) -> dict[str, tuple[Path, ...]]:
     """Import the files. For each agent that they register: its file, then those it imports from nearby."""
     sources: dict[str, tuple[Path, ...]] = {}
     for path in dict.fromkeys(path for pattern in patterns for path in _expand(pattern)):
-        agents, modules = dict(AGENTS), set(sys.modules)
+        agents = dict(AGENTS)
         _import(path)
-        files = (path, *_nearby(set(sys.modules) - modules, path))
+        files = _with_nearby_imports(path)
         for name in AGENTS:
             module = sys.modules.get(getattr(AGENTS[name].klass, "__module__", ""))
             installed = module and module.__name__.partition(".")[0] == "tales_agents"
@@ -72,13 +74,26 @@ def _import(path: Path) -> None:
         ) from error
 
 
-def _nearby(modules: set[str], path: Path) -> list[Path]:
-    files = set()
-    for name in modules:
-        file = getattr(sys.modules.get(name), "__file__", None)
-        if isinstance(file, str) and file.endswith(".py"):
-            found = Path(file).resolve()
-            depth = name.count(".") + (found.name == "__init__.py")
-            if depth < len(found.parents) and found.parents[depth] in (path.parent, Path.cwd().resolve()):
-                files.add(found)
-    return sorted(files - {path})
+def _with_nearby_imports(path: Path) -> tuple[Path, ...]:
+    """Read from the source, so that an import inside a method counts, or one that another file made first."""
+    files, roots = [path], (path.parent, Path.cwd().resolve())
+    for file in files:
+        with suppress(SyntaxError, ValueError):
+            for level, name in _imports(ast.parse(file.read_bytes())):
+                for root in file.parents[level - 1 : level] if level else roots:
+                    place = root.joinpath(*name.split("."))
+                    found = place.with_name(f"{place.name}.py"), place / "__init__.py"
+                    files += [each for each in found if each.is_file() and each not in files]
+    return tuple(files)
+
+
+def _imports(tree: ast.AST) -> Iterator[tuple[int, str]]:
+    """Each module that may be meant, with the packages above it, and how many dots it begins with."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            package = getattr(node, "module", None)
+            for alias in node.names:
+                parts = (f"{package}.{alias.name}" if package else alias.name).split(".")
+                level = getattr(node, "level", 0)
+                if level or parts[0] not in sys.stdlib_module_names:
+                    yield from ((level, ".".join(parts[:count])) for count in range(1, len(parts) + 1))

@@ -2,16 +2,16 @@
 
 import difflib
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import JsonValue
 
 from tales.agent import Agent, Registration
 from tales.driver import build_agent
 from tales.errors import TalesError, UsageError
+from tales.info import Assist
 from tales.plugins import agent_names, load_agent
 from tales_benchmark.runner.secrets import recordable, scrub
 
@@ -56,10 +56,24 @@ class AgentSpec:
     def params(self, sample: Any) -> dict[str, JsonValue]:
         operational = getattr(sample, "operational", ())
         params = {name: value for name, value in self.flags.items() if name not in operational}
-        with suppress(NotImplementedError):
+        try:
             declared = getattr(sample, "params", {})
-            params.update(declared if isinstance(declared, Mapping) else {})
+        except NotImplementedError:
+            declared = {}
+        except Exception as error:
+            raise self.setup_error(error) from error
+        params.update(declared if isinstance(declared, Mapping) else {})
         return recordable(params) | ({"source_sha256": self.source_sha256} if self.source_sha256 else {})
+
+    def assists(self, sample: Any) -> set[str]:
+        needed = getattr(sample, "assists", ())
+        names = {needed} if isinstance(needed, str) else set(needed)
+        if unknown := names - set(get_args(Assist)):
+            raise UsageError(
+                f"The agent {self.name} asks for the assist {unknown.pop()!r}. "
+                f"Use: {', '.join(get_args(Assist))}."
+            )
+        return names
 
     def setup_error(self, error: Exception) -> UsageError:
         cause = scrub(f"{type(error).__name__}: {error}", self.flags)

@@ -16,9 +16,9 @@ def describe(plan: Plan) -> str:
     )
     done: Counter[int] = Counter()
     for header, steps in backlog.todo:
-        parent = None if steps else plan.lineage.parent_episode(header.key)
+        parent = plan.lineage.parent_episode(header.key)
         if not (parent and parent[1].steps[-1].won and parent[1].steps[-1].restart is None):
-            done[min(len(parent[1].steps) if parent else steps, options.nb_steps)] += 1
+            done[min(max(len(parent[1].steps) if parent else 0, steps), options.nb_steps)] += 1
     left = sum((options.nb_steps - steps) * count for steps, count in done.items())
     games = {header.game for header, _ in backlog.todo}
     return "\n".join(

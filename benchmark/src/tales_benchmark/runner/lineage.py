@@ -46,7 +46,11 @@ def find_lineage(
 ) -> Lineage:
     if options.continue_from is None:
         _suggest_continuing(settings, nearby)
-        return Lineage(settings)
+        # A continued run keeps its parents when it is resumed without the flag.
+        parents = [name for run in nearby if run.manifest.id == settings.id for name in run.manifest.parents]
+        return Lineage(
+            settings, [run for run in nearby if run.manifest.id in parents and not options.force_all]
+        )
     if options.continue_from == AUTO:
         return _best_match(settings, games, options, nearby)
     return _named(settings, games, options, _find_named(options.continue_from, nearby, options.log_dir))

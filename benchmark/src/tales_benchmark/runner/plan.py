@@ -77,7 +77,7 @@ def make_plan(agent: AgentSpec, options: RunOptions) -> Plan:
         agent=agent.name,
         params=agent.params(sample),
         protocol=options.protocol or "standard",
-        assists=tuple(sorted({*options.assists, *getattr(sample, "assists", ())})),
+        assists=tuple(sorted({*options.assists, *agent.assists(sample)})),
         nb_steps=options.nb_steps,
         game_seed=options.game_seed,
         vary_games=options.vary_games,

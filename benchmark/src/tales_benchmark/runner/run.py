@@ -54,6 +54,8 @@ def execute(plan: Plan, *, quiet: bool = False) -> Outcome:
         backlog = read_backlog(headers, stored, retry_failed=options.force_failed)
         if not quiet:
             _announce(writer, backlog, unavailable)
+        elif not backlog.todo:
+            log.warning(f"These results were already stored in {writer.folder}. A tag starts a new run.")
         tracker = _track(stored, headers, backlog) if options.wandb else None
         stopped = None
         try:

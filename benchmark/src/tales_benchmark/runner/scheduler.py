@@ -88,14 +88,18 @@ class Scheduler:
 
     def _open(self, header: Header) -> EpisodeFile:
         """The episode's file. A new one starts with what another shard or a parent has of it."""
-        if past := self.stored.episode(header.key):
-            return self.writer.episode(past.header, past.records)
-        parent = self.plan.lineage.parent_episode(header.key)
+        own, parent = self.stored.episode(header.key), self.plan.lineage.parent_episode(header.key)
+        if own and (
+            parent is None or len(own.steps) >= min(len(parent[1].steps), self.plan.options.nb_steps)
+        ):
+            return self.writer.episode(own.header, own.records)
         if parent is None:
             return self.writer.episode(header)
         run, past = parent
         records = inherit(past, self.plan.settings, self.located[header.game].source, self.engines)
         self._record_parent(run)
+        with self._manifest_lock:
+            self.writer.supersede([header.key])  # begun before --continue-from was added
         for record in records[-2:]:
             if record.type == "note":
                 self.display.show(header, record, 0)

@@ -6,7 +6,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 if TYPE_CHECKING:
+    from builtins import property as overridable
+
     from tales.info import Assist
+else:  # unlike a plain property, it lets an agent say `self.params = …`
+    from functools import cached_property as overridable
 
 __all__ = ["AGENTS", "Agent", "Estimate", "PastStep", "Resign", "register"]
 
@@ -80,11 +84,11 @@ class Agent:
         """For `--dry-run`."""
         return None
 
-    @property
+    @overridable
     def uid(self) -> str:
         return type(self).__name__
 
-    @property
+    @overridable
     def params(self) -> Mapping[str, Any]:
         """What sets it apart beyond its flags. It is recorded, and is part of a run's identity."""
         return {}

@@ -4,18 +4,22 @@ The journal stores a reply before the agent sees it, and answers from the log wh
 again after an interruption. Outside a run, these functions store nothing.
 """
 
+import json
+import logging
+import threading
 import time
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Protocol
+from functools import cache
+from typing import Any, Protocol
 
 from pydantic import JsonValue
 
 from tales.errors import RunStopped
 from tales.store.episodes import EpisodeLog
-from tales.store.records import Call, Message, Note, Record, Reply, Usage
+from tales.store.records import Call, Message, Note, Record, Reply, Usage, storable
 from tales.store.requests import difference
 
 __all__ = ["Message", "Reply", "Usage", "call", "check", "note"]
@@ -23,8 +27,11 @@ __all__ = ["Message", "Reply", "Usage", "call", "check", "note"]
 
 def call(messages: Sequence[Message], options: Mapping[str, JsonValue], send: Callable[[], Reply]) -> Reply:
     """The stored reply to this call, or else that of `send`. Keep keys out of `options`."""
-    journal = _current.get()
-    return journal.call(messages, options, send) if journal else send()
+    if journal := _current.get():
+        return journal.call(messages, options, send)
+    if _acting:
+        _warn_of_stray_call()
+    return send()
 
 
 def note(kind: str, message: str) -> None:
@@ -67,6 +74,7 @@ class CallEncoder:
         reply: Reply,
         seconds: float = 0,
     ) -> Call:
+        options = json.loads(storable(json.dumps(dict(options), default=str, ensure_ascii=False)))
         record = Call(
             step=step,
             request=difference(messages, self._messages, observation),
@@ -79,14 +87,17 @@ class CallEncoder:
 
 
 class Journal:
+    """An agent may make the calls of one step side by side, from several threads."""
+
     def __init__(self, past: EpisodeLog, sink: Sink) -> None:
         self.sink = sink
         self._past = past
         self._encoder = CallEncoder(past)
+        self._lock = threading.RLock()
         self._noted = {(note.kind, note.message) for note in past.notes}
-        self._stored: dict[int, deque[Reply]] = defaultdict(deque)
-        for stored in past.calls:
-            self._stored[stored.step].append(stored.reply)
+        self._stored: dict[int, list[tuple[int, Reply]]] = defaultdict(list)
+        for stored, messages, _ in past.requests():
+            self._stored[stored.step].append((_key(messages), stored.reply))
         self._step, self._observation = 0, ""
         self._stop: RunStopped | None = None
         self.calls_this_step = 0
@@ -94,9 +105,11 @@ class Journal:
     @contextmanager
     def active(self) -> Iterator[None]:
         token = _current.set(self)
+        _acting.add(self)
         try:
             yield
         finally:
+            _acting.discard(self)
             _current.reset(token)
         if self._stop:  # the agent caught it, and what it fell back on must not be played
             raise self._stop
@@ -107,16 +120,17 @@ class Journal:
     def call(
         self, messages: Sequence[Message], options: Mapping[str, JsonValue], send: Callable[[], Reply]
     ) -> Reply:
-        self.calls_this_step += 1
-        if stored := self._stored.get(self._step):
-            return stored.popleft()
-        if self._step <= len(self._past.steps):  # an imported log may lack the call, but has its outcome
-            return Reply(text=self._past.steps[self._step - 1].command)
+        messages = [each if type(each) is Message else _as_message(each) for each in messages]
+        with self._lock:
+            self.calls_this_step += 1
+            if stored := self._recall(messages):
+                return stored
         try:
             self.sink.check()
             began = time.monotonic()
             reply = send()
-            self.sink.append(self.encode(messages, options, reply, time.monotonic() - began))
+            with self._lock:
+                self.sink.append(self.encode(messages, options, reply, time.monotonic() - began))
         except RunStopped as stop:
             self._stop = stop
             raise
@@ -128,9 +142,38 @@ class Journal:
         return self._encoder.encode(self._step, self._observation, messages, options, reply, seconds)
 
     def note(self, kind: str, message: str) -> None:
-        if (kind, message) not in self._noted:
-            self._noted.add((kind, message))
-            self.sink.append(Note(step=self._step, kind=kind, message=message))
+        with self._lock:
+            if (kind, message) not in self._noted:
+                self._noted.add((kind, message))
+                self.sink.append(Note(step=self._step, kind=kind, message=message))
+
+    def _recall(self, messages: Sequence[Message]) -> Reply | None:
+        if stored := self._stored.get(self._step):
+            keys, key = [key for key, _ in stored], _key(messages)
+            if key in keys:
+                return stored.pop(keys.index(key))[1]
+        if self._step > len(self._past.steps):
+            return None
+        # A step that was played is never paid for again, though it had another prompt or was imported.
+        return stored.pop(0)[1] if stored else Reply(text=self._past.steps[self._step - 1].command)
+
+
+def _key(messages: Sequence[Message]) -> int:
+    return hash(tuple((role, storable(content)) for role, content in messages))
+
+
+def _as_message(message: Any) -> Message:
+    role, content = (message["role"], message["content"]) if isinstance(message, Mapping) else message
+    return Message(str(role), str(content))
+
+
+@cache
+def _warn_of_stray_call() -> None:
+    logging.getLogger("tales").warning(
+        "A model was called from a thread that belongs to no episode, so the reply is neither stored nor "
+        "counted. Start the thread's work with asyncio.to_thread or contextvars.copy_context().run."
+    )
 
 
 _current: ContextVar[Journal | None] = ContextVar("journal", default=None)
+_acting: set[Journal] = set()

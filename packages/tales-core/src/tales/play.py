@@ -27,8 +27,7 @@ def play(agent: Any, episode: Episode, past: EpisodeLog, sink: Sink) -> None:
         while not episode.over:
             sink.check()
             player.take_step()
-        if hasattr(agent, "episode_over"):
-            call_hook(agent, "episode_over", episode.observation, build_info(episode.session, ()))
+        player.say_goodbye()
     except Resign:
         pass
     sink.append(episode.finish(time.monotonic() - began))
@@ -69,6 +68,14 @@ class _Player:
             self.journal.sink.append(*records)
         if self._play(command).restart is not None:
             self._reset_agent()
+
+    def say_goodbye(self) -> None:
+        try:
+            call_hook(
+                self.agent, "episode_over", self.episode.observation, build_info(self.episode.session, ())
+            )
+        except Exception as error:  # the score is earned by now
+            self.journal.note("episode-over", f"The agent's episode_over raised {type(error).__name__}.")
 
     def _act(self) -> tuple[str, Any]:
         episode = self.episode

@@ -91,6 +91,7 @@ class FrotzGame(Game):
 
     def _turn(self, text: str) -> Turn:
         lib = self.machine.lib
-        won = bool(lib.victory())
+        # Jericho takes the winning endings of Anchorhead and Deephome for losses.
+        won = bool(lib.victory() or (lib.game_over() and "*** You have won" in text))
         lost = not won and bool(lib.game_over())
         return Turn(text, lib.get_score(), lib.get_max_score(), lib.get_moves(), won, lost)

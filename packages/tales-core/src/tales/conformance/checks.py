@@ -37,7 +37,7 @@ def walkthrough(subject: Subject) -> None:
     first, (label, last) = played[0][1], played[-1]
     _require_sound(played, first)
     require(
-        last.won or last.score >= last.max_score,
+        last.won,
         f"it {'loses' if last.lost else 'ends without a win'} at command {len(played) - 1}, {label}, "
         f"with {last.score} of {last.max_score} points",
     )

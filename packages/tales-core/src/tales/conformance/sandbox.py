@@ -14,7 +14,7 @@ from pathlib import Path
 
 from tales.adapter import Instance
 from tales.conformance.result import Result
-from tales.engines.process import _environment
+from tales.engines.process import worker_environment
 
 _GRACE_SECONDS = 2
 
@@ -40,7 +40,7 @@ def visit(instance: Instance, count: int, names: list[str], desk: Path, hash_see
             stdout=subprocess.DEVNULL,
             stderr=stderr,
             cwd=folder,
-            env=_environment(str(folder)) | {"PYTHONHASHSEED": str(hash_seed)},
+            env=worker_environment(str(folder)) | {"PYTHONHASHSEED": str(hash_seed)},
             start_new_session=True,
         )
     try:

@@ -2,8 +2,9 @@
 
 import hashlib
 import time
+from base64 import b64encode
 from pathlib import Path, PurePosixPath, PureWindowsPath
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from tales.errors import Unavailable
 from tales.settings import mirror, offline
@@ -56,7 +57,14 @@ def _save(url: str, target: Path) -> None:
 
     from tqdm import tqdm
 
-    with urllib.request.urlopen(url, timeout=_TIMEOUT) as response, target.open("wb") as file:
+    parts = urlsplit(url)
+    login, _, host = parts.netloc.rpartition("@")
+    request = urllib.request.Request(parts._replace(netloc=host).geturl())
+    if login:
+        request.add_unredirected_header(
+            "Authorization", f"Basic {b64encode(unquote(login).encode()).decode()}"
+        )
+    with urllib.request.urlopen(request, timeout=_TIMEOUT) as response, target.open("wb") as file:
         size = int(response.headers.get("Content-Length") or 0)
         with tqdm(desc=target.name, total=size, unit="B", unit_scale=True, leave=False, disable=None) as bar:
             while chunk := response.read(1 << 16):

@@ -32,7 +32,7 @@ class EngineProcess:
                     stdout=subprocess.PIPE,
                     stderr=stderr,
                     cwd=folder,
-                    env=_environment(folder),
+                    env=worker_environment(folder),
                     start_new_session=True,
                 )
         except OSError as error:
@@ -80,7 +80,7 @@ class EngineProcess:
         return "it stopped answering"
 
 
-def _environment(folder: str) -> dict[str, str]:
+def worker_environment(folder: str) -> dict[str, str]:
     """Ours, with what depends on the working directory spelled out."""
     environment = os.environ | {
         "TALES_CACHE_HOME": str(cache_home()),

@@ -89,6 +89,10 @@ def _no_run(path: Path) -> StoreError:
     )
 
 
+def _split_of(folder: Path) -> str:
+    return folder.suffix.rpartition("-of-")[2] if folder.suffix.startswith(".shard-") else ""
+
+
 class RunWriter:
     """The right to write to one run's folder, which one process has at a time."""
 
@@ -107,6 +111,7 @@ class RunWriter:
                     "to share the work, give each a --shard."
                 ) from None
         try:
+            self._require_no_rival(manifest.settings.folder_name)
             self.manifest = read_manifest(self.folder) if (self.folder / MANIFEST).exists() else manifest
             if self.manifest.id != manifest.id:
                 raise StoreError(f"{self.folder} holds another run, {self.manifest.id}. Move it away.")
@@ -154,6 +159,18 @@ class RunWriter:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _require_no_rival(self, name: str) -> None:
+        """Shards of one split have no episode in common. Any other two folders of a run may."""
+        for folder in self.folder.parent.glob(f"{name}*"):
+            if _split_of(folder) != _split_of(self.folder) and (folder / ".lock").exists():
+                try:
+                    FileLock(folder / ".lock").acquire(timeout=0).lock.release()
+                except Timeout:
+                    raise StoreError(
+                        f"Another process is playing the run in {folder}, with some of the same episodes. "
+                        "Wait for it or stop it."
+                    ) from None
 
     def _require_ours(self) -> None:
         if self.folder.is_dir() and not (self.folder / MANIFEST).exists():
