@@ -6,6 +6,7 @@ import gymnasium as gym
 import pytest
 
 from support.needs import need_games, reference, reference_rows
+from tales import Episode
 from tales.adapter import NOT_UNDERSTOOD, Instance
 from tales.errors import UsageError
 from tales_jericho import STORIES, fetch_story
@@ -85,7 +86,7 @@ def test_a_halt_is_not_understood_and_play_goes_on():
 @pytest.mark.parametrize("game", ["anchor", "deephome"])
 def test_a_win_that_jericho_misses_is_a_win(game):
     need_games(game)
-    with tales.Episode(game, nb_steps=None) as episode:
+    with Episode(game, nb_steps=None) as episode:
         for command in episode.session.walkthrough():
             if (step := episode.step(command)).won or step.lost:
                 break

@@ -59,7 +59,7 @@ class Totals(Model):
     highscore: int | None = None
     max_score: int | None = None
     norm_score: float | None = None
-    duration: float = Field(0, allow_inf_nan=False)
+    duration: float = Field(default=0, allow_inf_nan=False)
     # Only an export has these two, and only where tale-suite could not have played the episode.
     resigned: bool = False
     source: str | None = None

@@ -129,7 +129,8 @@ def snapshots(subject: Subject) -> None:
 def close(subject: Subject) -> None:
     held = []
     kept = []  # or the garbage collector would do the work of `close`
-    for protocol in ("standard", *get_args(Protocol)):
+    protocols: list[Protocol] = ["standard", *get_args(Protocol)]
+    for protocol in protocols:
         with subject.open(protocol=protocol) as copy:
             list(copy.run(ORDINARY[:1]))
         kept.append(copy)
