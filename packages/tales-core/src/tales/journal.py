@@ -99,7 +99,8 @@ class Journal:
         for stored, messages, _ in past.requests():
             self._stored[stored.step].append((_key(messages), stored.reply))
         self._step, self._observation = 0, ""
-        self._stop: RunStopped | None = None
+        self.stopped: RunStopped | None = None
+        """Why a call was refused, even if the agent caught that."""
         self.calls_this_step = 0
 
     @contextmanager
@@ -111,8 +112,6 @@ class Journal:
         finally:
             _acting.discard(self)
             _current.reset(token)
-        if self._stop:  # the agent caught it, and what it fell back on must not be played
-            raise self._stop
 
     def begin(self, step: int, observation: str) -> None:
         self._step, self._observation, self.calls_this_step = step, observation, 0
@@ -132,7 +131,7 @@ class Journal:
             with self._lock:
                 self.sink.append(self.encode(messages, options, reply, time.monotonic() - began))
         except RunStopped as stop:
-            self._stop = stop
+            self.stopped = stop
             raise
         return reply
 

@@ -83,6 +83,8 @@ class _Player:
         self.journal.begin(len(episode.steps) + 1, episode.observation)
         with self.journal.active():
             command, stats = call_act(self.agent, episode.observation, info["score"], ended, info)
+        if self.journal.stopped:  # what the agent fell back on must not be played
+            raise self.journal.stopped
         return storable(command), stats
 
     def _act_again(self) -> str | None:

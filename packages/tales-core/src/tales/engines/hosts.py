@@ -14,7 +14,7 @@ from tales.errors import EngineError, RunStopped, TalesError
 from tales.settings import engine_timeout
 
 # Loading a game, or searching it for commands, may take this many times as long as playing one.
-_SLOW_CALL = 4
+_SLOW_CALL = 8
 
 
 class Stale(EngineError):
