@@ -49,6 +49,7 @@ def pytest_collection_modifyitems(config, items):
         sweeps = [item for item in items if item.get_closest_marker("exhaustive")]
         config.hook.pytest_deselected(items=sweeps)
         items[:] = [item for item in items if item not in sweeps]
+    items.sort(key=lambda item: "whole_suite" not in item.nodeid)  # the longest first, for parallel runs
     items[:] = items[:: config.getoption("--every")]
 
 

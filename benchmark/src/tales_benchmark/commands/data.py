@@ -6,6 +6,7 @@ With no action it shows what is cached.
 import argparse
 import tempfile
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from tales.data.transfer import unpack
 from tales.errors import Unavailable, UsageError
 from tales.settings import cache_home, writable_cache
 from tales_benchmark.terminal import say
+
+_BUILDS_QUEUED = 16  # a builder that finds more work waiting saves its start-up
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -64,16 +67,19 @@ def describe_data(framework: str) -> str:
 
 def _download(games: Sequence[str]) -> int:
     problems: dict[str, list[str]] = {}
-    for game in games:
-        adapter = registry.adapter_of(game)
-        try:
-            source = adapter.locate(game, "test", None).source
-            adapter.prepare(Instance(game, source=source))
-        except Unavailable as error:
-            problems.setdefault(str(error), []).append(game)
-        else:
-            if source != "published":
-                say(f"{game} is {source}: the published game can't be had.")
+    builds = {}
+    with ThreadPoolExecutor(_BUILDS_QUEUED) as threads:
+        for game in games:
+            adapter = registry.adapter_of(game)
+            try:
+                source = adapter.locate(game, "test", None).source
+            except Unavailable as error:
+                problems.setdefault(str(error), []).append(game)
+            else:
+                builds[game] = threads.submit(adapter.prepare, Instance(game, source=source))
+    for game, build in builds.items():
+        if failure := build.exception():
+            problems.setdefault(str(failure), []).append(game)
     for problem, names in problems.items():
         say(f"error: {names[0]}{f' and {len(names) - 1} more' if names[1:] else ''}: {problem}")
     return 2 if problems else 0
