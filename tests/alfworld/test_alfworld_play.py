@@ -96,9 +96,8 @@ def test_play_equals_alfworlds_own(game, steps, monkeypatch):
     rng = random.Random(game)
     with Session(game) as session:
         turn = session.reset(1)
-        from alfworld.agents.environment.alfred_tw_env import AlfredDemangler
-
         import textworld
+        from alfworld.agents.environment.alfred_tw_env import AlfredDemangler
 
         asked = textworld.EnvInfos(moves=True, admissible_commands=True)
         theirs = textworld.start(str(file_of(session)), asked, wrappers=[AlfredDemangler()])

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import psutil
 import pytest
-
 from jericho import FrotzEnv
+
 from support.needs import missing
 from tales.adapter import NOT_UNDERSTOOD
 from tales.data import find

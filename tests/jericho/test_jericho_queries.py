@@ -1,8 +1,8 @@
 import sys
 
 import pytest
-
 from jericho import FrotzEnv
+
 from support.needs import need_games
 from tales.adapter import Instance
 from tales_jericho import admissible_commands, fetch_story

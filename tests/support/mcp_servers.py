@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from anyio.from_thread import start_blocking_portal
-
 from mcp import Client, StdioServerParameters
 
 MCP = (sys.executable, "-m", "tales_mcp")

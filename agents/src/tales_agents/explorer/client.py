@@ -14,7 +14,6 @@ from tales_agents.explorer.view import View
 
 if TYPE_CHECKING:
     from anyio.from_thread import BlockingPortal
-
     from mcp import Client
 
 _SECRET = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
@@ -85,7 +84,6 @@ def connect(server: str) -> Iterator[RemoteGame]:
     """`server` is a URL, or the command that starts a server on stdio."""
     try:
         from anyio.from_thread import start_blocking_portal
-
         from mcp import Client, StdioServerParameters, stdio_client
     except ImportError as error:
         raise Unavailable(

@@ -32,9 +32,8 @@ def set_up() -> None:
 
 
 def make(settings: dict[str, Any], seed: int) -> Any:
-    from textworld.challenges.tw_cooking import cooking
-
     import textworld
+    from textworld.challenges.tw_cooking import cooking
 
     options = textworld.GameOptions()
     options.seeds = seed

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import textworld
+
 from tales.adapter import Inspection
 
 _lock = threading.Lock()  # TextWorld has one parser
