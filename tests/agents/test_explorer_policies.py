@@ -33,6 +33,13 @@ SHED = room("Shed", "south", "take coin")
 NOOK = room("Nook", "south", "close box")
 KNOBS = room("Lab", "north", *(f"push knob {number}" for number in range(9)))
 CELLAR = room("Cellar", "south", "down", text="It is pitch black.")
+TOOLS = ("drop fuse", "drop cup", "drop map")
+SHELF = room("Pantry", *TOOLS, "north", "put cup on shelf", "put map on shelf", "put fuse on shelf")
+DUEL = room("Bridge", "north", "hit ogre with sword")
+IDLING = [(command, room("Study", "drop pen", text=f"You {command}.")) for command in ("stand up", "wait")]
+TITLE = room("Yard", "north", "east", text="A Tale\nRelease 1 / Serial number 010101\n\nYard\nBare.")
+PIT = room("Pit", "wait")
+TRAPPED = (TITLE, ("north", PIT), *[("wait", said(PIT, "Time passes."))] * 8)
 A, B = room("A", "north"), room("B", "south")
 
 # The memory, what is chosen with the policy, and what is chosen without it.
@@ -41,7 +48,7 @@ CASES = {
     "verbs": lambda: (after(room("Den", "pull long cord", "sing")), "pull long cord", "sing"),
     "untried": lambda: (after(room("Den", "sing", "north")), "sing", "north"),
     "restraint": lambda: (after(room("Den", "drop key", "north")), "north", "drop key"),
-    "routing": lambda: (after(YARD, ("north", NOOK), ("south", YARD), ("north", NOOK)), "south", "close box"),
+    "routing": lambda: (after(YARD, ("north", NOOK), ("south", YARD), ("north", NOOK)), "south", "north"),
     "patience": lambda: (
         after(KNOBS, *((f"push knob {n}", said(KNOBS, f"Click {n}.")) for n in range(8))),
         "north",
@@ -49,6 +56,18 @@ CASES = {
     ),
     "darkness": lambda: (after(YARD, ("north", CELLAR)), "south", "down"),
     "hints": lambda: (after(YARD, ("north", said(YARD, "The iron gate is closed."))), "open gate", "east"),
+    "selection": lambda: (after(SHELF), "north", "put fuse on shelf"),
+    "persistence": lambda: (
+        after(DUEL, ("hit ogre with sword", said(DUEL, "He reels."))),
+        "hit ogre with sword",
+        "north",
+    ),
+    "guesses": lambda: (
+        after(room("Study", "drop pen", text="Study\nA desk stands here."), *IDLING),
+        "open desk",
+        "wait",
+    ),
+    "escape": lambda: (after(*TRAPPED), "restart", "stand up"),
     "retrace": lambda: (
         after(
             YARD,
@@ -95,6 +114,43 @@ def test_the_order_of_the_fallback():
     for expected in order:
         assert Policies(memory, without=["patience"]).choose().command == expected
         memory.learn(expected, said(den, f"You {expected}."))
+
+
+def test_a_use_that_one_thing_has_outlasts_its_patience():
+    lab = room("Lab", *KNOBS.valid, *TOOLS)
+    memory = after(lab, *((f"push knob {n}", said(lab, f"Click {n}.")) for n in range(7)))
+    memory.learn("push knob 7", room("Lab", *lab.valid, "push fuse to socket", text="Click."))
+    assert Policies(memory).choose().command == "push fuse to socket"
+
+
+def test_reopens_a_door_that_was_shut_again():
+    shut, ajar = room("Cell", "open door", "sing"), room("Cell", "close door", "sing", text="Opened.")
+    memory = after(shut, ("open door", ajar), ("sing", said(shut, "A guard slams the door.")))
+    assert Policies(memory).choose().command == "open door"
+
+
+def test_after_an_escape_it_avoids_the_way_into_the_trap():
+    memory = after(*TRAPPED, ("restart", said(PIT, "Are you sure?")))
+    assert Policies(memory).choose().command == "yes"
+    memory.learn("yes", TITLE)
+    assert memory.room.name == "Yard"
+    assert Policies(memory).objection("north") == "it led into a trap"
+    memory.learn("east", room("Shed", "west", carrying=("oil lamp",)))
+    memory.learn("west", YARD)
+    assert Policies(memory).objection("north") is None
+
+
+def test_never_restarts_a_game_that_shows_no_banner():
+    assert Policies(after(YARD, *TRAPPED[1:])).choose().command != "restart"
+
+
+def test_works_through_a_menu_and_leaves_it():
+    menu = said(YARD, "[1] Hello.\n[2] Nice day.\n\nSelect an option or 0 to end >>")
+    memory, played = after(YARD, ("talk to gardener", menu)), []
+    for number in range(5):
+        played.append(Policies(memory, without=["loops"]).choose().command)
+        memory.learn(played[-1], said(menu, f"Reply {number}.\n{menu.text}"))
+    assert played == ["1", "2", "1", "2", "0"]
 
 
 def test_lights_what_it_carries_in_the_dark():

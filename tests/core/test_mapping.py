@@ -180,3 +180,16 @@ def test_any_play_leaves_a_sound_map(steps):
     world = walked("", *steps)
     assert world.render().count("(you are here)") == 1
     assert all(out.to in (None, *world.rooms) for room in world.rooms.values() for out in room.exits.values())
+
+
+def test_getting_down_from_furniture_is_no_new_room():
+    world = GameMap()
+    loft = world.start("Loft\nRafters cross overhead.")
+    world.record("enter bunk", "Up you scramble.")
+    assert world.record("down", "Down you scramble.\n\nLoft\nRafters cross overhead.") is loft
+
+
+def test_a_character_who_leaves_is_no_title():
+    world = GameMap()
+    loft = world.start("Loft\nRafters cross overhead.")
+    assert world.record("take rope", "Taken.\n\nThe Grey Cat leaves the room") is loft

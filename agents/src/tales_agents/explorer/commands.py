@@ -23,8 +23,10 @@ class Kind(IntEnum):
     OTHER = 10
     MOVE = 11
     RASH = 12
-    """It undoes something, courts death or only lets time pass: closing, jumping, waiting."""
-    DROP = 13
+    """It uses something up, courts death or only lets time pass: eating, jumping, waiting."""
+    UNDO = 13
+    """It closes, turns off or takes off, or does nothing in the story."""
+    DROP = 14
 
 
 _VALUABLE = re.compile(
@@ -33,9 +35,10 @@ _VALUABLE = re.compile(
 )
 _PATTERNS = {
     Kind.DROP: r"(?:drop|put down)\b|put .* down$",
-    Kind.RASH: r"(?:close|shut|lock|throw|toss|empty|pour|spill|extinguish|douse|remove|disconnect|deactivate"
-    r"|burn|sit|lie|jump|put out|blow out|take on|get undressed|undress)\b"
-    r"|(?:turn|switch|take) (?:.* )?off\b|(?:wait|look|(?:take )?inventory|sleep|yes|no)$"
+    Kind.UNDO: r"(?:close|shut|lock|extinguish|douse|remove|disconnect|deactivate|put out|blow out|take on"
+    r"|get undressed|undress)\b|(?:turn|switch|take) (?:.* )?off\b"
+    r"|(?:look|(?:take )?inventory|hints?|help|about|credits)$",
+    Kind.RASH: r"(?:throw|toss|empty|pour|spill|burn|sit|lie|jump|eat|drink)\b|(?:wait|sleep|yes|no)$"
     r"|(?:hit|attack|kick|kiss|break) (?!.* with )",
     Kind.TAKE: r"(?:take|get|pick up|grab) (?!(?:up|down)\b)",
     Kind.OPEN: r"open\b",
@@ -49,6 +52,10 @@ _PATTERNS = {
 }
 _KINDS = {kind: re.compile(pattern) for kind, pattern in _PATTERNS.items()}
 _LAMP = re.compile(r"\b(?:lamp|lantern|torch|flashlight|candles?|light)\b")
+_WEAPON = r"\b(?:sword|knife|dagger|axe|spear|club|mace)$"
+_BLOW = re.compile(r"(?:hit|attack|kill|stab|fight) .* with .*" + _WEAPON)
+_TOOL = re.compile(rf"\bkeys?$|{_WEAPON}|{_LAMP.pattern}")
+_CHAT = ("ask", "tell", "say", "answer", "show", "wake")
 # These act on the session and not in the story: they lose the score, or wait for a file's name.
 _OUT_OF_GAME = re.compile(
     r"(?:quit|q|restart|restore|save|undo|script|unscript|transcript|reset task)(?: game| on| off)?$"
@@ -91,6 +98,29 @@ def kind_of(command: str) -> Kind:
 
 def verb_of(command: str) -> str:
     return command.lower().strip().partition(" ")[0]
+
+
+@lru_cache(maxsize=8192)
+def habit_of(command: str) -> str:
+    """Its verb, with one name for all ways of putting, of chatting and of getting into things."""
+    verb, kind = verb_of(command), kind_of(command)
+    if kind is Kind.MOVE and verb in ("get", "climb") and " " in key(command):
+        return "enter"
+    return "put" if kind is Kind.PUT else "ask" if verb in _CHAT else verb
+
+
+def is_blow(command: str) -> bool:
+    """Whether it strikes with a real weapon."""
+    return _BLOW.match(key(command)) is not None
+
+
+def is_tool(text: str) -> bool:
+    """Whether it names a light, a key or a weapon, which matter most when hands are full."""
+    return _TOOL.search(text) is not None
+
+
+def is_valuable(text: str) -> bool:
+    return _VALUABLE.search(text) is not None
 
 
 def is_looking(command: str) -> bool:

@@ -42,6 +42,8 @@ _SEATED = re.compile(
     r"|have to (?:get (?:out|off|up)|stand)|(?:while|you're|you are) (?:still )?(?:lying|sitting|seated)"
 )
 _YES_OR_NO = re.compile(r"\byes or no\b|\by/n\b|\byes/no\b|\by or n\b")
+_MENU_ITEM = re.compile(r"^\s*[\[(]?(\d)[\]):] ", re.MULTILINE)
+_MENU_EXIT = re.compile(r"\b(?:select|choose|type|enter)\b[^\n]*\b0 to [^\n]*\s*\Z")
 _ANY_KEY = re.compile(r"\b(?:press|hit) (?:any key|return|enter|space)[^\n]*\s*\Z")
 
 
@@ -68,10 +70,13 @@ def commands_for(text: str, objects: Iterable[str] = ()) -> list[str]:
 
 
 def asked_for(answer: str) -> list[str]:
-    """The commands that an answer all but spells out: a door to open, a question, standing up."""
+    """The commands that an answer all but spells out: a door to open, a question, a menu."""
     answer = answer.lower()
     if _ANY_KEY.search(answer):
         return [""]
+    items = _MENU_ITEM.findall(answer)
+    if (leave := _MENU_EXIT.search(answer)) or items[:2] == ["1", "2"]:
+        return items + ["0"] * bool(leave)
     if _YES_OR_NO.search(answer[-200:]):
         return ["yes", "no"]
     if len(answer) < 200 and _SEATED.search(answer):

@@ -14,12 +14,16 @@ POLICIES = {
     "untried": "then tries any other untried command, before it moves",
     "routing": "takes untried exits, and walks to the nearest room that has something left to try",
     "patience": "tires of a room or a verb that brings nothing, and comes back to it when all is explored",
-    "restraint": "leaves dropping, closing, throwing, jumping and waiting until nothing else is left",
+    "restraint": "puts off dropping, closing, eating, throwing, jumping and waiting",
+    "selection": "favours a use that only one carried thing has, and puts off one that they all have",
+    "persistence": "strikes, digs or waits again while the answer is new, and reopens what has been shut",
+    "guesses": "when the listed commands run out, tries what the text suggests",
     "darkness": "in the dark, lights something or goes back the way it came",
     "hints": "does what an answer asks for: opens the door in the way, stands up, says yes",
     "failures": "repeats no command that failed in a room, and drops one that failed in three rooms",
     "loops": "breaks out of A-B-A-B",
     "deaths": "repeats no command that ended the game",
+    "escape": "restarts when it is trapped, and avoids the step that led there until it has a new tool",
     "retrace": "after a restart, goes back for the points that it had",
 }
 """What each policy does, by the name that switches it off."""
@@ -38,6 +42,8 @@ def objection(memory: Memory, command: str, room: Room, on: Collection[str]) -> 
         return "it is not a move in the story"
     if "deaths" in on and (name in notes.fatal or name in memory.deadly):
         return "it ended the game before"
+    if (room.id, name) in memory.missteps:
+        return "it led into a trap"
     if "failures" in on:
         if name in notes.failed:
             return "it has failed here"

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 
 from tales.mapping import COMPASS, Exit, GameMap, Room, is_dark, movement, opposite
 from tales.refusals import is_refusal
-from tales_agents.explorer.commands import Kind, key, kind_of, verb_of
+from tales_agents.explorer.commands import Kind, habit_of, is_tool, key, kind_of, verb_of
 from tales_agents.explorer.guesses import commands_for
 from tales_agents.explorer.history import STALL_AFTER, StepRecord
 from tales_agents.explorer.notes import RoomNotes
@@ -21,7 +21,10 @@ _DENIED = re.compile(
     re.IGNORECASE,
 )
 _TAKEN = re.compile(r"\btaken\b|\bremoved\b|^\s*(?:ok|got it|you (?:take|pick up))\b", re.IGNORECASE)
-_WORTH_REDOING = (Kind.TREASURE, Kind.TAKE, Kind.OPEN, Kind.UNLOCK, Kind.LIGHT)
+_BANNER = re.compile(r"serial n(?:umber|o)|standard interpreter", re.IGNORECASE)
+# A new thing to drop is a thing gained.
+_FINDS = {Kind.TREASURE, Kind.TAKE, Kind.OPEN, Kind.MOVE, Kind.DROP}
+_WORTH_REDOING = (Kind.TREASURE, Kind.TAKE, Kind.LIGHT)
 
 
 class Memory:
@@ -36,9 +39,25 @@ class Memory:
         """The commands that have failed in many rooms and worked in none. A direction is never one."""
         self.deadly: set[str] = set()
         """The commands, other than movements, that ended the game and have never been survived."""
+        self.missteps: set[tuple[str, str]] = set()
+        """Each (room id, command) that has led into a trap, since it last found a new tool."""
         self.unknown_verbs: set[str] = set()
         self.fruitless: Counter[str] = Counter()
-        """How often each verb has been used since it last achieved something."""
+        """How often each habit has been used since it last achieved something."""
+        self.rewarded: set[str] = set()
+        """The habits that have brought points."""
+        self.prizes: set[str] = set()
+        """The things that brought points when they were taken."""
+        self.owned: set[str] = set()
+        """All that it has ever carried."""
+        self.paced: Counter[tuple[str, str]] = Counter()
+        """How often each (room id, way) has been walked since it last tried something new."""
+        self.classic = False
+        """The game has shown a story file's banner, so it knows `verbose` and `restart`."""
+        self.novel = True
+        """The last answer had not been seen before."""
+        self.confined = 0
+        """The answers with nothing new since it last had light and a way out."""
         self.room: Room
         self.taken: list[str] = []
         """What it has picked up in this life, going by its commands."""
@@ -48,6 +67,7 @@ class Memory:
         self.came_from_dark = False
         self.verbose = False
         """Whether it has asked, in this life, for full descriptions."""
+        self._trail: list[tuple[str, str]] = []
         self._following: set[str] = set()
         self._done: Counter[str] = Counter()
         self._failed_in: dict[str, set[str]] = defaultdict(set)
@@ -67,18 +87,40 @@ class Memory:
         droppable = [key(c)[5:] for c in self.view.valid or () if verb_of(c) == "drop" and c != "drop all"]
         return tuple(droppable or self.taken) if known is None else known
 
+    @property
+    def restarting(self) -> bool:
+        """The game has been told to restart, and wants that confirmed."""
+        return bool(self.history) and self.history[-1].command == "restart" and not self.history[-1].fatal
+
     def is_spent(self, name: str) -> bool:
         """Whether a command has done all that it can: it followed the player here, or was done often."""
         return name in self._following or (self._done[name] >= 2 and kind_of(name) is not Kind.OPEN)
 
+    def point_of_no_return(self) -> tuple[str, str] | None:
+        """The last step of this life out of a room that is now out of reach, as (room id, command)."""
+        reached = {room.id for room, _ in self.map.routes(presume=True)}
+        lost = (step for step in reversed(self._trail) if step[0] not in reached)
+        return next((step for step in lost if not self.map.rooms[step[0]].dark), None)
+
+    def has_played(self, name: str) -> bool:
+        return name in self._worked or name in self._failed_in
+
     def learn(self, command: str, view: View) -> StepRecord:
         origin, before, name = self.room, self.view, key(command)
         label, known_rooms = self.map.label(origin), len(self.map.rooms)
-        self.view, fatal = view, view.restart is not None
+        gave_up = (self.restarting and name == "yes") or (name == "restart" and _BANNER.search(view.text))
+        self.view, fatal = view, view.restart is not None or bool(gave_up)
+        if not self.here.tried[name]:
+            self.paced.clear()
+        self.paced[origin.id, name] += 1
         self.here.tried[name] += 1
         self.here.tried_among[self.here.valid, name] += 1
         gain, failed = 0, False
-        if view.restart is not None:
+        if gave_up:
+            if misstep := self.point_of_no_return():
+                self.missteps.add(misstep)
+            self._begin_life(view.restart or view.text)
+        elif view.restart is not None:
             self.here.fatal.add(name)
             self.deadly |= set() if movement(name) or name in self._worked else {name}
             self._begin_life(view.restart)
@@ -90,7 +132,10 @@ class Memory:
             failed = refused and self.room is origin and gain <= 0
             self._take_in(origin, command, gain, failed)
 
-        fresh = gain > 0 or len(self.map.rooms) > known_rooms or not (failed or view.text in self._texts)
+        self.novel = view.text not in self._texts
+        free = view.valid is None or (not self.room.dark and any(map(movement, view.valid)))
+        self.confined = 0 if free or fatal else self.confined + (not self.novel)
+        fresh = gain > 0 or len(self.map.rooms) > known_rooms or (self.novel and not failed)
         self._texts.add(view.text)
         self._quiet = 0 if fresh else self._quiet + 1
         record = StepRecord(
@@ -118,22 +163,38 @@ class Memory:
         if not (moved or failed) and Kind.TAKE < kind < Kind.MOVE and kind not in (Kind.GIVE, Kind.PUT):
             revealed = set(self.view.valid or ()) - set(notes.valid)
             notes.revealed |= {key(new) for new in revealed}
-            found = {kind_of(new) for new in revealed} & {Kind.TREASURE, Kind.TAKE, Kind.OPEN, Kind.MOVE}
+            found = {kind_of(new) for new in revealed} & _FINDS
         if gain > 0:
             notes.scored[command] = None
+            self.rewarded.add(habit_of(name))
+            self.prizes.update(name.split()[-1:] if kind <= Kind.TAKE else ())
         elif gain < 0:
             self._done[name] += 2
         if found:
             notes.unbarred[command] = None
         achieved = gain > 0 or found or moved or len(self.taken) > carried
         self.verbose |= name == "verbose"
-        self.fruitless[verb_of(name)] = 0 if achieved else self.fruitless[verb_of(name)] + 1
+        self.fruitless[habit_of(name)] = 0 if achieved else self.fruitless[habit_of(name)] + 1
         notes.idle = 0 if gain > 0 or found else notes.idle + (not achieved)
         if moved:
+            self._trail.append((origin.id, name))
+            self.here.entered_by = self.here.entered_by or name
             self.portable = {key(command) for command in set(notes.valid) & set(self.view.valid or ())}
             self.way_back, self.came_from_dark = self._way_to(origin, name), origin.dark
         opened = not failed and (kind in (Kind.OPEN, Kind.PUSH) or verb_of(name) in ("search", "look"))
+        self._note_reoffers(kind)
         self._look_round(self.view.text if opened and not moved else "")
+
+    def _note_reoffers(self, cause: Kind) -> None:
+        """A door has been shut again, a thing has left the player's hands, or a menu is back."""
+        notes = self.here
+        for name in {*map(key, self.view.valid or ())} - {*map(key, notes.valid)}:
+            kind = kind_of(name)
+            lost = kind <= Kind.TAKE and cause > Kind.TAKE and cause is not Kind.MOVE and name != "take all"
+            again = kind in (Kind.OPEN, Kind.UNLOCK) or name.isdigit() or verb_of(name) == "stand"
+            undone = kind is not Kind.MOVE and name in map(key, notes.scored) and kind > Kind.TAKE
+            if notes.tried[name] and (lost or again or undone):
+                notes.reoffered[name] += 1
 
     def _note_failure(self, room: Room, name: str) -> None:
         self.notes[room.id].failed.add(name)
@@ -157,10 +218,12 @@ class Memory:
             things = listed or [re.sub(r"^(?:pick up|\w+) | from .*", "", name)]
             self.taken += [thing for thing in things if thing not in ("all", *self.taken)]
         elif kind is Kind.DROP:
+            self._done.pop(f"take {name.partition(' ')[2]}", None)
             self.taken = [thing for thing in self.taken if name.partition(" ")[2] not in ("all", thing)]
         if kind in (Kind.OPEN, Kind.UNLOCK) or verb_of(name) == "stand":  # what barred a way may be gone
             for way, out in room.exits.items():
-                if out.blocked and (opposite(way) or kind is not Kind.OTHER):
+                unlisted = bool(self.view.valid) and way not in map(key, self.view.valid or ())
+                if out.blocked and not unlisted and (opposite(way) or kind is not Kind.OTHER):
                     self._pardon(room, way)
 
     def _pardon(self, room: Room, name: str) -> None:
@@ -179,7 +242,13 @@ class Memory:
             # Entering a chair is on offer again each time that one gets up.
             if name in COMPASS or not movement(name) or self.room.exits.get(name, Exit(name)).to:
                 self._pardon(self.room, name)
-        notes.valid, notes.carried = view.valid or (), len(self.taken)
+        notes.valid = view.valid or ()
+        gained = {word for thing in self.inventory for word in thing.split()[-1:]} - self.owned
+        if any(map(is_tool, gained)):
+            self.missteps.clear()
+        self.owned |= gained
+        notes.owned = len(self.owned)
+        self.classic |= bool(_BANNER.search(view.text))
         self.map.suggest(notes.valid)
         objects = view.inspection.objects_here if view.inspection else None
         notes.guessed |= dict.fromkeys(commands_for(f"{self.room.description}\n{shown}", objects or ()))
@@ -195,9 +264,13 @@ class Memory:
         for room in self.map.rooms.values():
             notes = self.notes[room.id]
             notes.pardons.clear()
-            # Until the room is seen again, what has scored there is taken to be on offer.
-            notes.valid = notes.valid and tuple(dict.fromkeys((*notes.valid, *notes.scored)))
-            chores = [name for name in notes.tried if kind_of(name) in _WORTH_REDOING]
+            notes.reoffered.clear()
+            # Until the room is seen again, what has scored or been taken there is presumed to be on offer.
+            takes = [name for name in notes.tried if kind_of(name) <= Kind.TAKE and name not in notes.failed]
+            notes.valid = notes.valid and tuple(dict.fromkeys((*notes.valid, *notes.scored, *takes)))
+            chores = [
+                name for name in notes.tried if kind_of(name) in _WORTH_REDOING or verb_of(name) == "wear"
+            ]
             walked = [way for way, out in room.exits.items() if out.to]
             for name in {*chores} - notes.failed | {*walked, *map(key, notes.scored | notes.unbarred)}:
                 notes.forget(name)
@@ -205,6 +278,8 @@ class Memory:
                 room.exits[way].blocked = False
         self.taken, self.way_back, self._following, self._done = [], None, set(), Counter()
         self.verbose = self.came_from_dark = False
+        self._trail = []
+        self.paced.clear()
         self.room = self.map.start(opening, self.view.inspection)
         self._look_round("" if self.room.description else opening[-600:])
 

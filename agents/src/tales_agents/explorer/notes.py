@@ -29,13 +29,17 @@ class RoomNotes:
     """What a model has proposed, once it has been asked."""
     guessed: dict[str, None] = field(default_factory=dict)
     """What the text suggests."""
-    carried: int = 0
-    """How many things had been picked up when the room was last seen."""
+    owned: int = 0
+    """How many things the player had ever had when the room was last seen."""
+    reoffered: Counter[str] = field(default_factory=Counter)
+    """How often, in this life, a command has come back on offer after it was played."""
+    entered_by: str = ""
+    """The way that first led here."""
     idle: int = 0
     """The commands spent here since the last that achieved something."""
 
     def lists(self, name: str) -> bool:
-        return any(key(command) == name for command in self.valid)
+        return name in map(key, self.valid)
 
     def forget(self, name: str) -> None:
         self.failed.discard(name)

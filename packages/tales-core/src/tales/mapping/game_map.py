@@ -9,7 +9,7 @@ from tales.adapter import Inspection
 from tales.mapping.moves import COMPASS, movement, opposite
 from tales.mapping.reading import Sighting, is_dark, read_exits, read_room
 
-_STAYED = re.compile(r"\s*You (?:can't|cannot) ")
+_STAYED = re.compile(r"\s*You (?:can't|cannot|get off|get out of) ")
 
 
 @dataclass
@@ -52,12 +52,13 @@ class GameMap:
         """By id, in the order of discovery."""
         self.here: Room | None = None
         """`None` only before `start`."""
+        self._perched = False  # the last move may have been onto furniture
         self._leads: dict[str, set[str]] = {}
         self._titles: set[str] = set()  # a game that gives its rooms titles is not read in any other way
 
     def start(self, text: str, inspection: Inspection | None = None) -> Room:
         """The game is at its beginning. The map keeps what earlier lives found."""
-        self.here = None
+        self.here, self._perched = None, False
         seen = read_room(text, from_prose=True)
         first = next(iter(self.rooms.values()), None)
         room = self._inspected(inspection) or first or self._add(seen.name if seen else None)
@@ -79,6 +80,7 @@ class GameMap:
         if way:
             leaving = origin.exits.setdefault(way, Exit(command.strip()))
             leaving.blocked = room is origin
+            self._perched = room is origin and (way == "up" or way not in COMPASS)
             if room is not origin:
                 leaving.command, leaving.to = command.strip(), room.id
         return self._enter(room, seen, text)
@@ -166,7 +168,8 @@ class GameMap:
         if seen is None:
             return origin
         # Getting off a chair shows the room again, and so may a refusal to move.
-        if origin.name == seen.name and (way not in COMPASS or _STAYED.match(text)) and expected is None:
+        stayed = way not in COMPASS or _STAYED.match(text) or (way == "down" and self._perched)
+        if origin.name == seen.name and stayed and expected is None:
             return origin
         namesakes = [room for room in reversed(self.rooms.values()) if room.name == seen.name]
         if seen.unique and namesakes:

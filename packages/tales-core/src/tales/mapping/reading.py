@@ -24,6 +24,7 @@ _TITLE = re.compile(
     r"(?:,? \(.*\)|, (?:(?:in|on) (?:the|your|an?)|sitting|lying|standing) [\w' -]+)?"  # where one sits
 )
 _SENTENCE_START = re.compile(r"(?:You|Your|I|It|There|That|What|Which|Please|Press|Score|By|Copyright)\b")
+_COMING_OR_GOING = re.compile(r" (?:leaves the|enters|arrives|walks|follows)\b")
 _WHERE = re.compile(
     r"^You(?: are|'re) (?:standing )?((?:in|at|on|inside|outside) (?!your (?:own )?feet)[^.\n]+)",
     re.MULTILINE,
@@ -118,6 +119,8 @@ def _title(line: str, first: bool) -> str | None:
         return None
     name, words = match["name"], match["name"].split()
     if name.endswith((".", ",")) or len(words) > 8 or not re.search("[A-Za-z]{3}", name):
+        return None
+    if _COMING_OR_GOING.search(name):
         return None
     capitalised = all(word[0].isupper() for word in words if len(word) > 4)
     if _SENTENCE_START.match(name) and not (capitalised and name.startswith("Your ")):

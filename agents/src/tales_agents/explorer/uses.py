@@ -1,0 +1,44 @@
+"""Tells the use that one carried thing has from the use that they all have.
+
+A shelf takes anything, so "put fork on shelf" says nothing. If of five things only the fuse goes in the
+socket, the game's author has thought of it.
+"""
+
+from collections import defaultdict
+from functools import lru_cache
+from typing import NamedTuple
+
+from tales_agents.explorer.commands import Kind, habit_of, is_blow, key, kind_of
+
+_LINKS = frozenset(
+    ("in", "into", "on", "onto", "to", "at", "with", "about", "for", "against", "down", "across", "over")
+)
+
+
+class Uses(NamedTuple):
+    singular: frozenset[str]
+    common: tuple[tuple[str, ...], ...]
+    """In groups that differ only in the carried thing."""
+
+    def is_common(self, command: str) -> bool:
+        return any(command in group for group in self.common)
+
+
+@lru_cache(maxsize=512)
+def uses_among(valid: tuple[str, ...]) -> Uses:
+    """What can be dropped is taken to be what is carried."""
+    carried = [key(c).split()[1:] for c in valid if kind_of(c) is Kind.DROP and c != "drop all"]
+    held = {word for name in carried for word in name}
+    groups: dict[tuple[str, frozenset[str]], list[str]] = defaultdict(list)
+    for command in valid:
+        words = set(key(command).split()[1:]) - _LINKS
+        if len(words) > 1 and words & held and Kind.TAKE < kind_of(command) < Kind.UNDO:
+            groups[habit_of(command), frozenset(words - held)].append(command)
+    singular: set[str] = set()
+    common = []
+    for (habit, target), group in groups.items():
+        if len(group) > max(len(carried) / 2, 1) or (habit == "put" and (not target or len(carried) == 1)):
+            common.append(tuple(command for command in group if not is_blow(command)))
+        elif target and habit != "ask" and len(carried) > len(group) == 1:
+            singular.update(group)
+    return Uses(frozenset(singular), tuple(common))
