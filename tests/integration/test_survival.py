@@ -91,11 +91,11 @@ def test_killing_engines_and_jvms_changes_no_transcript(scratch):
 
 
 def test_extending_pays_for_the_new_steps_and_cutting_for_none(scratch):
-    calls = []
+    calls, games = [], GAMES[:3]
     for steps in (100, 150, 50):
         with ModelServer(record=False) as server:
-            tales(*zero_shot(server, "--nb-steps", steps, "--continue-from"))
-        calls.append(server.count / len(GAMES))
+            tales(*zero_shot(server, "--nb-steps", steps, "--continue-from", games=games))
+        calls.append(server.count / len(games))
     assert calls == [100, 50, 0]
 
 

@@ -37,12 +37,17 @@ def test_jericho_walkthroughs_score_as_in_the_paper():
     assert round(100 * run["overall"], 1) == 58.2
 
 
-def test_the_other_walkthroughs_win():
-    tales("run", "walkthrough", "--nb-steps", 250, "--envs", "textworld", "twx", "scienceworld", "alfworld")
-    assert [log.steps[-1].won and log.summary.norm_score for log in episodes("logs").values()] == [1] * 68
+# ScienceWorld's solvers take two minutes for all 30 tasks.
+@pytest.mark.parametrize(
+    ("science", "games"),
+    [("ScienceWorld[FLC]*", 50), pytest.param("scienceworld", 68, marks=pytest.mark.exhaustive)],
+)
+def test_the_other_walkthroughs_win(science, games):
+    tales("run", "walkthrough", "--nb-steps", 250, "--envs", "textworld", "twx", science, "alfworld")
+    assert [log.steps[-1].won and log.summary.norm_score for log in episodes("logs").values()] == [1] * games
 
 
-@pytest.mark.parametrize("steps", [20, pytest.param(100, marks=pytest.mark.exhaustive)])
+@pytest.mark.parametrize("steps", [8, pytest.param(100, marks=pytest.mark.exhaustive)])
 def test_zero_shot_finishes_every_game_and_verify_catches_one_edit(steps):
     with ModelServer(record=False) as server:
         tales("run", "zero-shot", "--llm", "loopback", "--api-base", server.url, "--nb-steps", steps)

@@ -96,7 +96,7 @@ class RayExecutor:
             .options(
                 num_cpus=0,
                 max_concurrency=self._concurrency + 1,
-                scheduling_strategy=NodeAffinitySchedulingStrategy(node_id, soft=True),
+                scheduling_strategy=NodeAffinitySchedulingStrategy(node_id, soft=False),
             )
             .remote()
         )
