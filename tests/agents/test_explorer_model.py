@@ -103,7 +103,7 @@ def test_logs_the_raw_and_the_parsed_reply(server, caplog, monkeypatch):
     [
         ({"api_base": "http://127.0.0.1:1"}, "--llm"),
         ({"without": ["luck"]}, "luck"),
-        ({"max_tokens": 0}, "--max-tokens"),
+        ({"reply_tokens": 0}, "--reply-tokens"),
     ],
 )
 def test_bad_flags(flags, complaint):

@@ -16,6 +16,7 @@ from tales_benchmark.results import RunResult
 from tales_benchmark.runner.agent_spec import AgentSpec, find_agent
 from tales_benchmark.runner.fingerprint import fingerprint
 from tales_benchmark.runner.ledger import BudgetSpent
+from tales_benchmark.runner.lineage import AUTO
 from tales_benchmark.runner.options import RunOptions
 from tales_benchmark.runner.plan import make_plan
 from tales_benchmark.runner.run import execute
@@ -39,9 +40,7 @@ def run(
     """
     _require_known(options, {field.name for field in fields(RunOptions)} - {"envs"}, "an option of a run")
     if options.get("continue_from"):
-        options["continue_from"] = (
-            "auto" if options["continue_from"] is True else str(options["continue_from"])
-        )
+        options["continue_from"] = AUTO if options["continue_from"] is True else str(options["continue_from"])
     envs = [games] if isinstance(games, str) else list(games)
     chosen = RunOptions(envs=envs, log_dir=Path(log_dir).expanduser(), **options)
     outcome = execute(make_plan(_spec(agent, agent_args or {}), chosen), quiet=quiet)

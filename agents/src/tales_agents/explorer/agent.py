@@ -28,7 +28,7 @@ class _Flags(Flags):
     seed: int = DEFAULT_SEED
     without: frozenset[str] = frozenset()
     act_temp: NonNegative = 0.0
-    max_tokens: PositiveInt = 1024
+    reply_tokens: PositiveInt = 1024
 
 
 class ExplorerAgent(Agent):
@@ -63,7 +63,11 @@ class ExplorerAgent(Agent):
         )
         add("--act-temp", type=float, default=0.0, metavar="T", help="the model's temperature (default: 0)")
         add(
-            "--max-tokens", type=int, default=1024, metavar="N", help="a reply's limit (default: %(default)s)"
+            "--reply-tokens",
+            type=int,
+            default=1024,
+            metavar="N",
+            help="a reply's limit (default: %(default)s)",
         )
 
     def begin(self, opening: View, game: str = "") -> Explorer:
@@ -111,13 +115,13 @@ class ExplorerAgent(Agent):
     def _ask(self, messages: Sequence[Message]) -> str:
         assert self._model
         own = self._flags
-        reply = self._model.complete(messages, temperature=own.act_temp, max_tokens=own.max_tokens)
+        reply = self._model.complete(messages, temperature=own.act_temp, max_tokens=own.reply_tokens)
         if reply.finish == "overflow":
             journal.note(
                 "context-overflow", "A prompt did not fit the model's context, so the policies chose."
             )
         elif reply.finish == "length":
-            journal.note("reply-cut", "The model ran out of tokens in a reply. Raise --max-tokens.")
+            journal.note("reply-cut", "The model ran out of tokens in a reply. Raise --reply-tokens.")
         return reply.text
 
 

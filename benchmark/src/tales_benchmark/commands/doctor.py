@@ -19,7 +19,7 @@ from tales_benchmark.commands.data import describe_cache, describe_data
 
 Row = tuple[Literal["ok", "absent", "BROKEN"], str, str]
 
-_EXTRAS = {"wandb": "wandb", "ray": "ray", "parquet": "pyarrow", "web": "gradio"}
+_EXTRAS = {"wandb": "wandb", "ray": "ray", "parquet": "pyarrow", "web": "gradio", "submissions": "fastmcp"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -25,7 +25,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--protocol", choices=get_args(Protocol), default="standard", help="`paper` keeps tale-suite's ways"
     )
     parser.add_argument(
-        "--assist", nargs="+", action="extend", default=[], choices=get_args(Assist), help="show this help"
+        "--assist",
+        nargs="+",
+        action="extend",
+        default=[],
+        choices=get_args(Assist),
+        help="what to show beside the game's text",
     )
     parser.add_argument(
         "--admissible-commands",

@@ -36,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     name = next((word for word in words if word in agent_names()), words[0] if words else None)
     if name is not None:
         registration = find_agent(name)
+        parser.epilog = f"{name}: {registration.desc}"
         known = {action.dest for action in parser._actions} | set(parser._defaults)
         if registration.add_arguments:
             registration.add_arguments(parser)

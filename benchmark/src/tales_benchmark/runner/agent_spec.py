@@ -13,7 +13,7 @@ from tales.driver import build_agent
 from tales.errors import TalesError, UsageError
 from tales.info import Assist
 from tales.plugins import agent_names, load_agent
-from tales_benchmark.runner.secrets import recordable, scrub
+from tales.redaction import recordable, scrub
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from pydantic import JsonValue
 
 from tales.errors import Unavailable, UsageError
 from tales.store import EpisodeLog, Run, RunSettings, find_runs
+from tales_benchmark import tale_suite
 from tales_benchmark.runner.options import RunOptions
 from tales_benchmark.tracking import parents as wandb_parents
 
@@ -140,7 +141,7 @@ def _mismatch(settings: RunSettings, parent: Run) -> Differences:
 
 def _conflicts(settings: RunSettings, theirs: RunSettings) -> Differences:
     ignored = set(_MAY_DIFFER)
-    if theirs.origin == "tale-suite":  # it records fewer parameters
+    if theirs.origin == tale_suite.ORIGIN:  # it records fewer parameters
         ignored |= set(settings.params) ^ set(theirs.params)
         if str(settings.params.get("llm")).replace("/", "-") == theirs.params.get(
             "llm"

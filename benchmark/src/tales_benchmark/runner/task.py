@@ -8,10 +8,10 @@ from tales.engines import EnginePool
 from tales.errors import RunStopped, TalesError
 from tales.journal import Sink
 from tales.play import play
+from tales.redaction import scrub
 from tales.replay import reopen
 from tales.store import End, EpisodeLog, RunSettings
 from tales_benchmark.runner.agent_spec import AgentSpec
-from tales_benchmark.runner.secrets import scrub
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from tales.errors import Unavailable
+from tales.redaction import scrub
 from tales.settings import offline
 from tales.store import Header, Run, RunSettings, find_runs
-from tales_benchmark.runner.secrets import scrub
 from tales_benchmark.tale_suite.from_records import WANDB_NAMES
 from tales_benchmark.tale_suite.importer import store
 from tales_benchmark.tale_suite.names import Setup

@@ -13,9 +13,9 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import tales
+from tales.redaction import scrub
 from tales.store import EpisodeLog, Run, RunSettings, find_runs
 from tales.store.lines import stored_check, whole_lines
-from tales_benchmark.runner.secrets import scrub
 from tales_benchmark.tale_suite.from_records import to_rows, to_totals
 from tales_benchmark.tale_suite.names import uid
 from tales_benchmark.tale_suite.rollout import Row

@@ -44,6 +44,11 @@ def engine_timeout() -> float:
     raise UsageError(f"TALES_ENGINE_TIMEOUT is {value!r}. Set it to a number of seconds above 0.")
 
 
+def cores() -> int:
+    """How many this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def can_write(folder: Path) -> bool:
     existing = next(path for path in (folder, *folder.parents) if os.path.exists(path))
     # The mode is checked too, because root may write anywhere and should still respect it.

@@ -17,6 +17,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from tales.errors import Unavailable
+from tales.settings import cores
 
 _lock = threading.Lock()
 _waiting: set[int] = set()
@@ -34,12 +35,6 @@ def build(job: Mapping[str, object], *, slots: Path) -> None:
     with _lock:
         _idle.append(builder)
         _close_unwanted()
-
-
-def cores() -> int:
-    with suppress(AttributeError):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def _acquire(slots: Path) -> "_Builder":

@@ -23,7 +23,7 @@ Transcript = list[tuple[str, Any]]
 """Calls, each with its answer."""
 
 _SCRIPT_LENGTH = 16
-_SLOW_CALL = 4  # as in a run
+_SLOW_CALL = 8  # as in a run
 _brief = reprlib.Repr()
 _brief.maxstring = _brief.maxother = 60
 

@@ -1,17 +1,16 @@
 """A host opens games and passes calls to them."""
 
-import os
 import threading
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self
 
 from tales import registry
 from tales.adapter import Game, Instance, Protocol
 from tales.engines.process import EngineProcess
 from tales.errors import EngineError, RunStopped, TalesError
-from tales.settings import engine_timeout
+from tales.settings import cores, engine_timeout
 
 # Loading a game, or searching it for commands, may take this many times as long as playing one.
 _SLOW_CALL = 8
@@ -100,9 +99,7 @@ class EnginePool:
     def __init__(self) -> None:
         self._hosts: dict[str, list[ProcessHost]] = defaultdict(list)
         self._lock = threading.Lock()
-        self._limit = os.cpu_count() or 1
-        with suppress(AttributeError):
-            self._limit = len(os.sched_getaffinity(0))
+        self._limit = cores()
 
     def host(self, framework: str) -> Host:
         """The least busy host of a framework. Call its `release` when done."""

@@ -6,7 +6,6 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue
 
-from tales.adapter import Turn
 from tales.scoring import normalized
 
 FORMAT = 1
@@ -169,7 +168,7 @@ class Summary(Model):
     norm_score: float
 
     @classmethod
-    def of(cls, opening: Opening | Turn | None, steps: Sequence[Step]) -> Self:
+    def of(cls, opening: Opening | None, steps: Sequence[Step]) -> Self:
         highscore = max([0, *(step.score for step in steps)])
         max_score = opening.max_score if opening else 0
         return cls(

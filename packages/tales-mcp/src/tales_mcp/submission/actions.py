@@ -13,6 +13,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from tales.errors import StoreError, Unavailable, UsageError
+from tales.settings import cores
 from tales.text import plain
 from tales_jericho import STORIES
 from tales_mcp.submission import report, settings
@@ -80,7 +81,7 @@ def evaluate(args: Namespace) -> int:
             outputs=(args.output.resolve(),) if args.output else (),
         )
         try:
-            grading.run(grades, args.concurrency or (1 if args.verbose else settings.cores()))
+            grading.run(grades, args.concurrency or (1 if args.verbose else cores()))
         finally:
             sheet = report.as_csv(grades)
             document = json.dumps(report.as_json(grades, rules, args.seed, single), indent=2) + "\n"

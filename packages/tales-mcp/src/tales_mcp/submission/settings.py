@@ -40,10 +40,6 @@ def provider(args: Namespace, near: Path | None) -> providers.Provider | None:
     return providers.choose(args.llm, args.api_base, args.key, token)
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _hugging_face_token(folders: list[Path]) -> str | None:
     """The course keeps it in a `.env`, in the submission or beside it."""
     files = [place / ".env" for folder in folders for place in (folder, folder.parent)]

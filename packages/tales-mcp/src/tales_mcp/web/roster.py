@@ -1,7 +1,6 @@
 """The installed agents that can be watched, built with their flags' defaults."""
 
 import argparse
-import json
 import logging
 from collections.abc import Collection, Mapping
 from typing import Any, NoReturn
@@ -10,6 +9,7 @@ from tales.agent import Registration
 from tales.driver import build_agent, call_hook
 from tales.errors import TalesError, UsageError
 from tales.plugins import agent_names, load_agent
+from tales.redaction import recordable
 from tales.store import RunSettings
 
 log = logging.getLogger("tales.mcp")
@@ -61,7 +61,7 @@ class Roster:
         params.update(getattr(agent, "params", {}))
         return agent, RunSettings(
             agent=name,
-            params=json.loads(json.dumps(params, default=str)),
+            params=recordable(params),
             assists=tuple(sorted({*assists, *getattr(agent, "assists", ())})),
             nb_steps=nb_steps,
             game_seed=game_seed,

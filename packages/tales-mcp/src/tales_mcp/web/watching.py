@@ -11,6 +11,7 @@ from typing import Any
 from tales.engines import EnginePool
 from tales.errors import RunStopped, TalesError
 from tales.play import play
+from tales.redaction import scrub
 from tales.store import Call, End, EpisodeLog, Header, Record, RunSettings, Step
 from tales_mcp.playthrough import Playthrough
 from tales_mcp.recorder import Recorder
@@ -99,8 +100,9 @@ class Watched(Playthrough):
         return None if episode.over else "The agent has nothing more to play."
 
     def _fail(self, cause: str) -> str:
+        cause, trace = scrub(cause, {}), scrub(traceback.format_exc(), {})
         log.warning("%s", cause)
         with suppress(RunStopped):
             summary = self.episode.summary
-            self.append(End(status="failed", summary=summary, error=cause, traceback=traceback.format_exc()))
+            self.append(End(status="failed", summary=summary, error=cause, traceback=trace))
         return cause
