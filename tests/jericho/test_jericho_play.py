@@ -4,12 +4,14 @@ from contextlib import closing
 
 import gymnasium as gym
 import pytest
+from jericho import FrotzEnv
 
 from support.needs import need_games, reference, reference_rows
+from support.routes import INTO_THE_PIT
 from tales import Episode
 from tales.adapter import NOT_UNDERSTOOD, Instance
 from tales.errors import UsageError
-from tales_jericho import STORIES, fetch_story
+from tales_jericho import STORIES, fetch_story, score
 from tales_jericho.adapter import JerichoAdapter
 
 
@@ -91,3 +93,26 @@ def test_a_win_that_jericho_misses_is_a_win(game):
             if (step := episode.step(command)).won or step.lost:
                 break
     assert (step.won, step.lost) == (True, False)
+
+
+@pytest.mark.parametrize("protocol", ["standard", "paper"])
+def test_a_negative_score_is_not_taken_for_a_full_one(protocol):
+    with Episode("wishbringer", protocol=protocol) as episode:
+        steps = [episode.step(command) for command in INTO_THE_PIT]
+    assert "total score is -6" in steps[-1].text
+    assert (steps[-1].score, episode.highscore) == (-6, 4)
+
+
+def test_a_raw_env_has_its_score_read_with_the_sign():
+    env = FrotzEnv(str(fetch_story("wishbringer")))
+    for command in INTO_THE_PIT:
+        env.step(command)
+    assert (score(env), env.get_score()) == (-6, 250)
+
+
+def test_a_score_above_the_maximum_stays_positive():
+    with closing(JerichoAdapter().open(Instance("JerichoEnvBallyhoo"), "standard")) as game:
+        game.start(None)
+        turns = [game.play(command) for command in [*game.walkthrough()[:40], *["guard, hello"] * 60]]
+    assert max(turn.score for turn in turns) > 200
+    assert min(turn.score for turn in turns) == 0

@@ -3,6 +3,7 @@
 import pytest
 
 from support.needs import need_games
+from support.routes import INTO_THE_PIT
 from support.submissions import INTO_THE_KITCHEN
 from tales_jericho import fetch_story
 from tales_mcp.submission import zork_env
@@ -18,9 +19,9 @@ def grade(tmp_path, monkeypatch):
     log = tmp_path / "events.jsonl"
     monkeypatch.setenv(events.LOG_VARIABLE, str(log))
 
-    def grade(max_steps=100, claim=10):
+    def grade(max_steps=100, claim=10, story="zork1"):
         events.record("claim", score=claim, moves=0, error=None, history=[])
-        rules = Rules("zork1", fetch_story("zork1"), max_steps, 600, 1000, None, (), False)
+        rules = Rules(story, fetch_story(story), max_steps, 600, 1000, None, (), False)
         return measure(events.Reader(log).read(), rules, seed=1)
 
     return grade
@@ -48,6 +49,15 @@ def test_a_state_has_the_courses_fields(game):
     assert zork_env.discover_games()["zork1"] == game.game_path
     with pytest.raises(ValueError, match="no game 'zork9'"):
         zork_env.TextAdventureEnv("zork9")
+
+
+def test_a_negative_score_is_graded_as_one(grade):
+    need_games("wishbringer")
+    game = zork_env.TextAdventureEnv("wishbringer")
+    game.reset()
+    assert [game.step(command) for command in INTO_THE_PIT][-1].score == -6
+    trial = grade(story="wishbringer")
+    assert (trial.score, trial.highest_score) == (-6, 4)
 
 
 def test_direct_use_of_the_engine_counts_and_searches_do_not(game, grade):

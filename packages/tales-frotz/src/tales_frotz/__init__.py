@@ -2,5 +2,6 @@
 
 from tales_frotz.game import FrotzGame
 from tales_frotz.machine import Image, Machine, Outcome
+from tales_frotz.score import read_score
 
-__all__ = ["FrotzGame", "Image", "Machine", "Outcome"]
+__all__ = ["FrotzGame", "Image", "Machine", "Outcome", "read_score"]

@@ -8,6 +8,7 @@ from pathlib import Path
 from tales.adapter import NOT_UNDERSTOOD, Game, Protocol, Turn
 from tales.errors import EngineError
 from tales_frotz.machine import Machine, Outcome, PortableImage
+from tales_frotz.score import read_score
 
 # Frotz takes a backslash for its own escape, and control characters for hot keys.
 _UNSAFE = re.compile(r"[\\\x00-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -94,4 +95,4 @@ class FrotzGame(Game):
         # Jericho takes the winning endings of Anchorhead and Deephome for losses.
         won = bool(lib.victory() or (lib.game_over() and "*** You have won" in text))
         lost = not won and bool(lib.game_over())
-        return Turn(text, lib.get_score(), lib.get_max_score(), lib.get_moves(), won, lost)
+        return Turn(text, read_score(lib), lib.get_max_score(), lib.get_moves(), won, lost)

@@ -1,4 +1,4 @@
-"""Admissible commands for code that holds a `jericho.FrotzEnv` of its own."""
+"""Admissible commands, and the true score, for code that holds a `jericho.FrotzEnv` of its own."""
 
 import os
 from ctypes import c_long
@@ -12,6 +12,13 @@ if TYPE_CHECKING:
 
 _doubles: "WeakKeyDictionary[Any, tuple[bytes, JerichoGame]]" = WeakKeyDictionary()
 _lock = Lock()
+
+
+def score(env: Any) -> int:
+    """What `FrotzEnv.get_score` is for, but right when the score is below zero."""
+    from tales_frotz import read_score
+
+    return read_score(env.frotz_lib)
 
 
 def admissible_commands(env: Any) -> list[str]:

@@ -43,6 +43,13 @@ class MeasuredFrotzEnv(FrotzEnv):  # type: ignore[misc]
         super().set_state(state)
         self._record("load_state")
 
+    def get_score(self) -> int:
+        if (reported := int(super().get_score())) < 128:
+            return reported  # it can't be a misread negative, so the server is spared the import
+        from tales_jericho import score
+
+        return score(self)
+
     def get_walkthrough(self) -> Any:
         self._record("get_walkthrough")
         return super().get_walkthrough()
