@@ -4,9 +4,11 @@ import pytest
 from jericho import FrotzEnv
 
 from support.needs import need_games
+from support.routes import INTO_THE_PIT
 from tales.adapter import Instance
 from tales_jericho import admissible_commands, fetch_story
 from tales_jericho.adapter import JerichoAdapter
+from tales_jericho.grammar import templates
 from tales_jericho.search import _Effects
 from tales_jericho.trial import Trial
 from tales_jericho.zcode import Story
@@ -76,6 +78,29 @@ def test_the_search_finds_most_walkthrough_moves_and_changes_nothing(names, ever
     print(f"recall: {sum(found)} of {len(found)}")
     assert sum(found) / len(found) > 0.85
     assert "spacy" not in sys.modules
+
+
+@pytest.mark.parametrize(
+    ("name", "commands", "listed"),
+    [
+        ("Wishbringer", INTO_THE_PIT[:13], "give bone to poodle"),
+        ("Zork1", KITCHEN, "take bottle"),
+        ("Library", [], "give card to attendant"),
+    ],
+)
+def test_an_effect_is_listed_under_its_plainest_name(name, commands, listed):
+    assert listed in after(name, commands).admissible_commands()
+
+
+def test_each_action_has_one_template_and_a_games_own_verbs_come_early():
+    grammar = "get/take OBJ;pick up OBJ;drop/throw OBJ at/on OBJ;frobnicate OBJ;squeeze OBJ;save;sorry"
+    found = sorted(templates(grammar, 9), key=lambda template: -template.weight)
+    assert [template.pattern for template in found] == [
+        "take {}",
+        "frobnicate {}",
+        "throw {} at {}",
+        "squeeze {}",
+    ]
 
 
 def test_the_search_survives_two_things_inside_each_other():

@@ -1,39 +1,24 @@
 """The commands worth trying now, likeliest first: the game's grammar, filled with what is at hand."""
 
-import json
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
-from importlib.resources import files
-from itertools import permutations
+from itertools import product
 
-from jericho.defines import ILLEGAL_ACTIONS
-
+from tales_jericho.grammar import ANY, HELD, PERSON, Template
 from tales_jericho.trial import Trial, is_ambiguous, is_refusal, words_of
 
 _COMPASS = ("north", "south", "east", "west", "up", "down")
 _DIAGONALS = {"northeast": "ne", "northwest": "nw", "southeast": "se", "southwest": "sw"}
 _OTHER_WAYS = ("enter", "exit", "in", "out", "port", "starboard", "fore", "aft")
 _REPLIES = ("yes", "no", "1", "2", "3", "4", "take all", "drop all")
-_NOT_THINGS = frozenset(
-    (*_COMPASS, *_DIAGONALS, *_DIAGONALS.values(), *words_of("a an the of and to in on at it its you your"))
-) | frozenset(
-    words_of(
-        "yourself me my myself all is are there here that this them him her one each every other with from by"
-    )
-)
-_OUT_OF_GAME = frozenset((*ILLEGAL_ACTIONS, "undo", "oops", "hints", "allhints", "unscript", "transcript"))
+_SMALL_WORDS = """a an the of and to in on at it its you your yourself me my myself all everything both is are
+    there here that this them him her one two three each every other with from by"""
+_NOT_THINGS = frozenset((*_COMPASS, *_DIAGONALS, *_DIAGONALS.values(), *_SMALL_WORDS.split()))
 _NOUN_OR_ADJECTIVE = 0x80 | 0x20
 _MOST_THINGS = 30
-
-
-@dataclass(frozen=True)
-class Template:
-    pattern: str
-    """With `{}` for each object."""
-    objects: int
-    weight: float
+_FEW_THINGS = 3
+_REPLY_RANK = 4.5
 
 
 @dataclass(frozen=True)
@@ -43,35 +28,6 @@ class _Thing:
     weight: float
 
 
-@cache
-def _usage() -> dict[str, int]:
-    """How often players began a command with each word, in Jericho's count of ClubFloyd transcripts."""
-    counts: dict[str, int] = json.loads((files("jericho") / "clubfloyd_verb_counts.json").read_text())
-    return counts
-
-
-@cache
-def templates(grammar: str, word_length: int) -> tuple[Template, ...]:
-    """Read Jericho's list of a game's commands, such as `get/take OBJ from OBJ;…`."""
-    # The dictionary has only the start of a long word.
-    whole = {
-        word[:word_length]: word for word in sorted(_usage(), key=_usage().__getitem__) if word.isalpha()
-    }
-    found: dict[str, Template] = {}
-    for line in filter(str.strip, grammar.split(";")):
-        choices = [[whole.get(word, word) for word in part.split("/")] for part in line.split()]
-        words = [max(choice, key=lambda word: (len(word) > 1, _usage().get(word, 0))) for choice in choices]
-        if "look" in choices[0] and words[1:2] != ["OBJ"]:
-            words[0] = "look"  # not "examine in"
-        if words in (["look"], ["inventory"]):
-            continue
-        if _OUT_OF_GAME.isdisjoint((words[0], words[0][:word_length])) and words.count("OBJ") <= 2:
-            pattern = " ".join(words).replace("{", "{{").replace("}", "}}").replace("OBJ", "{}")
-            weight = math.log(1 + min(_usage().get(words[0], 0), 3000)) - 1.5 * (len(words) - 1)
-            found.setdefault(pattern, Template(pattern, words.count("OBJ"), weight))
-    return tuple(found.values())
-
-
 def candidates(trial: Trial, grammar: tuple[Template, ...]) -> Iterator[str]:
     knows = trial.story.knows
     yield from _COMPASS
@@ -79,18 +35,29 @@ def candidates(trial: Trial, grammar: tuple[Template, ...]) -> Iterator[str]:
     yield from filter(knows, _OTHER_WAYS)
 
     things = _things(trial)
-    pairs = [(a, b) for a, b in permutations(things, 2) if a.held or b.held]
-    fillings = (
-        [((), 0.0)],
-        [((thing.name,), thing.weight) for thing in things],
-        [((a.name, b.name), a.weight + b.weight - 1 - (a.held and b.held)) for a, b in pairs],
-    )
-    ranked = [(-3.0, reply, ()) for reply in _REPLIES] + [
+    # Inform's parser says which things can't be spoken to. With other parsers all of them may.
+    people = [t for t in things if not t.held and "animate" not in trial.answer(f"kiss {t.name}")]
+    fitting = {ANY: things, HELD: [thing for thing in things if thing.held], PERSON: people}
+    fillings = {
+        slots: _fillings([fitting[slot] for slot in slots])
+        for slots in {template.slots for template in grammar}
+    }
+    ranked = [(_REPLY_RANK, reply, ()) for reply in _REPLIES] + [
         (-template.weight - weight, template.pattern, names)
         for template in grammar
-        for names, weight in fillings[template.objects]
+        for names, weight in fillings[template.slots]
     ]
     yield from (pattern.format(*names) for _, pattern, names in sorted(ranked))
+
+
+def _fillings(choices: list[list[_Thing]]) -> list[tuple[tuple[str, ...], float]]:
+    """The names for a template's slots. The more ways to fill it, the less each one promises."""
+    filled = [things for things in product(*choices) if len(things) < 2 or things[0] is not things[1]]
+    share = -math.log(max(len(filled), _FEW_THINGS))
+    return [
+        (tuple(thing.name for thing in things), share + sum(thing.weight for thing in things))
+        for things in filled
+    ]
 
 
 def _things(trial: Trial) -> list[_Thing]:
@@ -118,8 +85,8 @@ def _things(trial: Trial) -> list[_Thing]:
             if words and (listed or not is_refusal(trial.answer(f"examine {words[-1]}"))):
                 add(words, holder == trial.player, 0.0, distinct=True)
 
-    scenery = -1.5 if story.has_names else 0.0
-    for text, held, weight in ((inventory, True, scenery), (look, False, scenery), (trial.text, False, -1.5)):
+    scenery = -1.0 if story.has_names else 0.0
+    for text, held, weight in ((inventory, True, scenery), (look, False, scenery), (trial.text, False, -1.0)):
         words = words_of(text)
         # Backwards, to meet a noun before its adjectives.
         for index in reversed(range(len(words))):

@@ -9,7 +9,7 @@ from jericho.defines import BINDINGS_DICT
 from tales.adapter import Inspection, Protocol
 from tales.errors import UsageError
 from tales_frotz import FrotzGame, Image
-from tales_jericho.candidates import templates
+from tales_jericho.grammar import templates
 from tales_jericho.inspection import inspect
 from tales_jericho.search import search
 from tales_jericho.trial import Trial

@@ -6,7 +6,8 @@ from itertools import islice
 
 import numpy as np
 
-from tales_jericho.candidates import Template, candidates
+from tales_jericho.candidates import candidates
+from tales_jericho.grammar import Template
 from tales_jericho.trial import Trial
 
 # Both bounds are counts, so the answer is the same on every machine.
@@ -26,7 +27,10 @@ def search(trial: Trial, grammar: tuple[Template, ...], leaves_menus: bool) -> l
     # What would happen anyway, as time passes, is put down to waiting.
     found = {effects.of("wait"): "wait"}
     for command in islice(candidates(trial, grammar), _MOST_CANDIDATES):
-        found.setdefault(effects.of(command), command)
+        effect = effects.of(command)
+        # Where dropping a thing hands it to someone, giving is the truer name.
+        if effect not in found or (found[effect][:5], command[:5]) == ("drop ", "give "):
+            found[effect] = command
         if trial.instructions > _MOST_INSTRUCTIONS:
             break
     found.pop(None, None)
