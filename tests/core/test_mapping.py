@@ -109,6 +109,8 @@ def test_an_exit_is_a_guess_until_it_is_walked():
         ("get off swing", "You get off.\n\nPorch\nSnow has covered everything."),
         ("west", f"You can't go west.\n\n{PORCH}"),
         ("get out", "You are on your feet again."),
+        ("north", "Hissing and spitting, the cat blocks your path\n\nIt glares."),
+        ("enter swing", "The Porch (in the swing)"),
     ],
 )
 def test_invents_no_room(step):
@@ -117,9 +119,35 @@ def test_invents_no_room(step):
 
 def test_rooms_with_one_title_stay_apart():
     first, second = "Wood\nBirches grow thickly.", "Wood\nA stream cuts through the oaks."
-    world = walked(first, ("east", second), ("west", "Wood"))
+    world = walked(first, ("east", second), ("west", first))
     assert (labels(world), world.label(world.here)) == (["Wood", "Wood #2"], "Wood")
     assert world.label(world.record("north", second)) == "Wood #2"
+
+
+@pytest.mark.parametrize("news", ["\nYour sword has stopped glowing.", "\n\nTo the east, a dog barks."])
+def test_news_below_a_title_is_no_new_room(news):
+    world = walked(PORCH, ("north", HALL), ("east", "Nook\nA chute drops away."), ("down", f"Porch{news}"))
+    assert labels(world) == ["Porch", "Hall", "Nook"]
+
+
+def test_rooms_that_open_with_one_sentence_stay_apart():
+    first, second = (
+        "Closet\nYou are in a closet. Coats hang all round.",
+        "Closet\nYou are in a closet. It is bare.",
+    )
+    world = walked(PORCH, ("west", first), ("east", PORCH), ("north", HALL), ("west", second))
+    assert labels(world) == ["Porch", "Closet", "Hall", "Closet #2"]
+
+
+@pytest.mark.parametrize(("porch_again", "halls"), [("Porch", 2), (PORCH, 1)])
+def test_a_description_means_a_new_room_only_where_returns_are_brief(porch_again, halls):
+    world = walked(PORCH, ("north", HALL), ("south", porch_again), ("down", HALL))
+    assert sum(room.name == "Hall" for room in world.rooms.values()) == halls
+
+
+def test_a_floor_is_part_of_a_name():
+    world = walked("Stairs (First Floor)\nThey go up.", ("up", "Stairs (Second Floor)\nThey go up."))
+    assert labels(world) == ["Stairs (First Floor)", "Stairs (Second Floor)"]
 
 
 def test_the_engines_identity_comes_first():

@@ -1,43 +1,16 @@
-"""Rooms, and the exits between them."""
+"""Follows the player from room to room, and finds routes."""
 
 import re
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator
 
 from tales.adapter import Inspection
 from tales.mapping.moves import COMPASS, movement, opposite
+from tales.mapping.namesakes import Arrival, Namesakes
 from tales.mapping.reading import Sighting, is_dark, read_exits, read_room
+from tales.mapping.rooms import Exit, Room
 
 _STAYED = re.compile(r"\s*You (?:can't|cannot|get off|get out of) ")
-
-
-@dataclass
-class Exit:
-    """A way out. It is only a guess until it has been walked."""
-
-    command: str
-    to: str | None = None
-    """The id of the room that it led to."""
-    blocked: bool = False
-    """The last try went nowhere."""
-
-    @property
-    def untried(self) -> bool:
-        return self.to is None and not self.blocked
-
-
-@dataclass(eq=False)
-class Room:
-    id: str
-    name: str | None
-    """`None` until the game has named it."""
-    exits: dict[str, Exit] = field(default_factory=dict)
-    """By the name that `movement` gives each."""
-    description: str = ""
-    """The text that last described it in full."""
-    dark: bool = False
-    visits: int = 0
 
 
 class GameMap:
@@ -53,12 +26,13 @@ class GameMap:
         self.here: Room | None = None
         """`None` only before `start`."""
         self._perched = False  # the last move may have been onto furniture
-        self._leads: dict[str, set[str]] = {}
+        self._namesakes = Namesakes()
         self._titles: set[str] = set()  # a game that gives its rooms titles is not read in any other way
 
     def start(self, text: str, inspection: Inspection | None = None) -> Room:
         """The game is at its beginning. The map keeps what earlier lives found."""
         self.here, self._perched = None, False
+        self._namesakes.visited.clear()
         seen = read_room(text, from_prose=True)
         first = next(iter(self.rooms.values()), None)
         room = self._inspected(inspection) or first or self._add(seen.name if seen else None)
@@ -69,6 +43,7 @@ class GameMap:
         if (origin := self.here) is None:
             return self.start(text, inspection)
         way = movement(command)
+        self._namesakes.brief &= command.strip().lower() != "verbose"
         looking = command.strip().lower() in ("l", "look", "look around")
         lost = way is not None or (looking and origin.name is None)
         seen = read_room(text, from_prose=lost and len(self._titles) < 2)
@@ -169,20 +144,11 @@ class GameMap:
             return origin
         # Getting off a chair shows the room again, and so may a refusal to move.
         stayed = way not in COMPASS or _STAYED.match(text) or (way == "down" and self._perched)
-        if origin.name == seen.name and stayed and expected is None:
+        if seen.names(origin.name) and stayed and expected is None:
             return origin
-        namesakes = [room for room in reversed(self.rooms.values()) if room.name == seen.name]
-        if seen.unique and namesakes:
-            return namesakes[0]
-        tests: list[Callable[[Room], bool]] = [
-            lambda room: room is expected,
-            lambda room: room in behind and (not seen.lead or seen.lead in self._leads[room.id]),
-            lambda room: room is not origin and seen.lead in self._leads[room.id],
-            lambda room: room in behind,
-            lambda room: room is not origin and not seen.lead,
-            lambda room: not seen.lead,
-        ]
-        if known := next((room for test in tests for room in namesakes if test(room)), None):
+        if known := self._namesakes.recognise(
+            seen, self.rooms.values(), Arrival(origin, way, expected, behind)
+        ):
             return known
         unnamed = [room for room in ((expected, *behind) if way else (origin,)) if room and room.name is None]
         return unnamed[0] if unnamed else self._add(seen.name)
@@ -195,7 +161,6 @@ class GameMap:
     def _enter(self, room: Room, seen: Sighting | None, text: str) -> Room:
         arrived, self.here = room is not self.here, room
         room.visits += arrived
-        leads = self._leads.setdefault(room.id, set())
         if seen and seen.name.lower() == "darkness":
             seen = None
         if arrived or seen:
@@ -203,9 +168,9 @@ class GameMap:
             self.suggest(read_exits(seen.body if seen else text), respell=False)
         if seen:
             room.name = room.name or seen.name
+            self._namesakes.note(room, seen)
             if len(seen.body.strip()) > len(room.description) // 2:  # a brief return says less
                 room.description = seen.body.strip()
-            leads.update(filter(None, [seen.lead]))
         return room
 
 

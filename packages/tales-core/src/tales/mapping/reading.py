@@ -20,8 +20,9 @@ _NAMED = re.compile(
 )
 _BANNER = re.compile(r"^.*(?:serial n(?:umber|o)|standard interpreter).*$", re.IGNORECASE | re.MULTILINE)
 _TITLE = re.compile(
-    r"(?:<+ *)?(?P<name>[A-Z0-9](?:[\w'\u2019&/#., -]|\"\w+\")*?)(?: *>+)?"
-    r"(?:,? \(.*\)|, (?:(?:in|on) (?:the|your|an?)|sitting|lying|standing) [\w' -]+)?"  # where one sits
+    r"(?:<+ *)?(?P<name>[A-Z0-9](?:[\w'\u2019&/#., -]|\"\w+\"|\([A-Z0-9][\w ]*\))*?)(?: *>+)?"
+    # Where one sits is no part of the name, but a floor such as "(Second Floor)" is.
+    r"(?:,? \((?![A-Z0-9]).*\)|, (?:(?:in|on) (?:the|your|an?)|sitting|lying|standing) [\w' -]+)?"
 )
 _SENTENCE_START = re.compile(r"(?:You|Your|I|It|There|That|What|Which|Please|Press|Score|By|Copyright)\b")
 _COMING_OR_GOING = re.compile(r" (?:leaves the|enters|arrives|walks|follows)\b")
@@ -33,6 +34,7 @@ _LISTING = re.compile(
     r"There (?:is|are) |You (?:can )?(?:also )?(?:see|hear) "
     r"|(?!You|This).*\b(?:here|on the (?:ground|floor))\b"
 )
+_PLACING = re.compile(r"You(?: are|'re| stand| have| find)\b|This |I(?:'m| am) ")
 
 _POINT = re.compile(r"\b((?:north|south)[- ]?(?:east|west)|north|south|east|west)(?:wards?|ern)?\b(?! of\b)")
 _VERTICAL = r"\b(?:stair\w*|steps|ladder|lead\w*|exits|goes|climb\w*|slop\w+)\b[^.]{0,60}?\b%s(?:wards?)?\b"
@@ -54,11 +56,26 @@ class Sighting:
     """No other room has this name."""
     titled: bool = True
 
+    def names(self, name: str | None) -> bool:
+        """Some games put "The" before a room's name while the player sits in something."""
+        return name is not None and name.removeprefix("The ") == self.name.removeprefix("The ")
+
     @property
     def lead(self) -> str:
         """The description's first sentence. It is empty when only things are listed, as on a return."""
         sentence = re.split(r"(?<=[.!?])\s|\n", self.body.strip(), maxsplit=1)[0]
         return "" if _LISTING.match(sentence) else sentence
+
+    @property
+    def places(self) -> bool:
+        """Whether the first paragraph tells where the player is, or names an exit. News does neither."""
+        paragraph = self.body.strip().partition("\n")[0]
+        return bool(_PLACING.match(paragraph) or read_exits(paragraph))
+
+    @property
+    def spaced(self) -> bool:
+        """A blank line follows the title."""
+        return not self.body.partition("\n")[0].strip()
 
 
 def is_dark(text: str) -> bool:
@@ -126,4 +143,6 @@ def _title(line: str, first: bool) -> str | None:
     if _SENTENCE_START.match(name) and not (capitalised and name.startswith("Your ")):
         return None
     # Further down, "A brass lamp" is more likely a line of a list.
-    return name if capitalised or first or (len(words) <= 6 and words[0] not in ("A", "An", "Some")) else None
+    return (
+        name if capitalised or (len(words) <= 6 and (first or words[0] not in ("A", "An", "Some"))) else None
+    )
