@@ -1,6 +1,8 @@
 """Each policy, on and off, in a situation that calls for it."""
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tales.adapter import Inspection
 from tales.errors import UsageError
@@ -31,12 +33,14 @@ def said(view, text):
 YARD = room("Yard", "north", "east")
 SHED = room("Shed", "south", "take coin")
 NOOK = room("Nook", "south", "close box")
-KNOBS = room("Lab", "north", *(f"push knob {number}" for number in range(9)))
+KNOBS = room("Lab", "north", *(f"turn knob {number}" for number in range(9)))
 CELLAR = room("Cellar", "south", "down", text="It is pitch black.")
 TOOLS = ("drop fuse", "drop cup", "drop map")
 SHELF = room("Pantry", *TOOLS, "north", "put cup on shelf", "put map on shelf", "put fuse on shelf")
 DUEL = room("Bridge", "north", "hit ogre with sword")
-IDLING = [(command, room("Study", "drop pen", text=f"You {command}.")) for command in ("stand up", "wait")]
+IDLING = [
+    (command, room("Study", "drop pen", text=f"You {command}.")) for command in ("stand up", *["wait"] * 4)
+]
 TITLE = room("Yard", "north", "east", text="A Tale\nRelease 1 / Serial number 010101\n\nYard\nBare.")
 PIT = room("Pit", "wait")
 TRAPPED = (TITLE, ("north", PIT), *[("wait", said(PIT, "Time passes."))] * 8)
@@ -48,14 +52,19 @@ CASES = {
     "verbs": lambda: (after(room("Den", "pull long cord", "sing")), "pull long cord", "sing"),
     "untried": lambda: (after(room("Den", "sing", "north")), "sing", "north"),
     "restraint": lambda: (after(room("Den", "drop key", "north")), "north", "drop key"),
-    "routing": lambda: (after(YARD, ("north", NOOK), ("south", YARD), ("north", NOOK)), "south", "north"),
+    "routing": lambda: (after(YARD, ("north", NOOK), ("south", YARD), ("north", NOOK)), "south", "close box"),
+    "bearings": lambda: (after(room("Tower", "down", "north")), "down", "north"),
     "patience": lambda: (
-        after(KNOBS, *((f"push knob {n}", said(KNOBS, f"Click {n}.")) for n in range(8))),
+        after(KNOBS, *((f"turn knob {n}", said(KNOBS, f"Click {n}.")) for n in range(8))),
         "north",
-        "push knob 8",
+        "turn knob 8",
     ),
     "darkness": lambda: (after(YARD, ("north", CELLAR)), "south", "down"),
-    "hints": lambda: (after(YARD, ("north", said(YARD, "The iron gate is closed."))), "open gate", "east"),
+    "hints": lambda: (
+        after(YARD, ("north", room("Yard", "east", text="The iron gate is closed."))),
+        "open gate",
+        "east",
+    ),
     "selection": lambda: (after(SHELF), "north", "put fuse on shelf"),
     "persistence": lambda: (
         after(DUEL, ("hit ogre with sword", said(DUEL, "He reels."))),
@@ -65,7 +74,7 @@ CASES = {
     "guesses": lambda: (
         after(room("Study", "drop pen", text="Study\nA desk stands here."), *IDLING),
         "open desk",
-        "wait",
+        "drop pen",
     ),
     "escape": lambda: (after(*TRAPPED), "restart", "stand up"),
     "retrace": lambda: (
@@ -118,8 +127,8 @@ def test_the_order_of_the_fallback():
 
 def test_a_use_that_one_thing_has_outlasts_its_patience():
     lab = room("Lab", *KNOBS.valid, *TOOLS)
-    memory = after(lab, *((f"push knob {n}", said(lab, f"Click {n}.")) for n in range(7)))
-    memory.learn("push knob 7", room("Lab", *lab.valid, "push fuse to socket", text="Click."))
+    memory = after(lab, *((f"turn knob {n}", said(lab, f"Click {n}.")) for n in range(7)))
+    memory.learn("turn knob 7", room("Lab", *lab.valid, "push fuse to socket", text="Click."))
     assert Policies(memory).choose().command == "push fuse to socket"
 
 
@@ -165,7 +174,7 @@ def test_a_command_that_fails_in_three_rooms_is_dropped_but_a_direction_is_not()
         memory.learn("dig", said(memory.view, "You can't dig here."))
         memory.learn("up", said(memory.view, "No way up."))
         memory.learn("north", room(str(number + 1)))
-    assert memory.dropped == ["dig"]
+    assert memory.lessons.dropped == ["dig"]
     assert Policies(memory).objection("dig") == "it has failed in several rooms"
     assert Policies(memory).objection("up") is None
 
@@ -176,7 +185,7 @@ def test_learns_which_verbs_the_parser_lacks():
         ("use rake", said(YARD, 'I don\'t know the word "use".')),
         ("take moon", said(YARD, 'I don\'t know the word "moon".')),
     )
-    assert memory.unknown_verbs == {"use"}
+    assert memory.lessons.unknown_verbs == {"use"}
 
 
 def test_an_opened_door_gets_another_try():
@@ -209,3 +218,113 @@ def test_the_history_of_a_step():
 def test_an_unknown_policy_is_named():
     with pytest.raises(UsageError, match=r"no policy 'luck'.*treasure"):
         Policies(Memory(YARD), without=["luck"])
+
+
+def choices(memory, answer, steps):
+    """What the policies choose when `answer` gives the view after each command."""
+    played = []
+    for _ in range(steps):
+        played.append(Policies(memory).choose().command)
+        memory.learn(played[-1], answer(played[-1]))
+    return played
+
+
+@pytest.mark.parametrize(
+    ("valid", "text", "first"),
+    [
+        (("put lamp in stream", "north"), "Bare.", "north"),
+        (("enter lake", "north"), "Bare.", "north"),
+        (("up", "north"), "A fence is topped with spikes.", "north"),
+        (("eat pie", "jump", "north"), "Bare.", "north"),
+        (("hit pane", "north"), "A pane of glass is set in the wall.", "hit pane"),
+        (("hit grob", "north"), "Here stands Grob.", "north"),
+        (("empty jar", "north"), "Bare.", "empty jar"),
+        ((*TOOLS, "put cup in slot", "put map in slot", "north"), "Bare.", "put cup in slot"),
+    ],
+)
+def test_tells_a_puzzle_from_a_blunder(valid, text, first):
+    memory = after(room("Den", *valid, text=f"Den\n{text}"))
+    assert Policies(memory).choose().command == first
+
+
+def test_restarts_when_an_early_command_costs_points_and_does_not_repeat_it():
+    road = room("Yard", "north", "pray", text=TITLE.text)
+    memory = after(road, ("pray", room("Yard", "north", "pray", score=-2, text="A bolt strikes.")))
+    assert choices(memory, lambda command: road if command == "restart" else SHED, 2) == ["restart", "north"]
+
+
+def test_takes_a_new_key_back_to_a_lock():
+    gate = room("Gate", "south", text="Gate\nAn iron gate bars the road.")
+    shed = room("Shed", "north", "east", "take key")
+    taken = room("Shed", "north", "east", "drop key", carrying=("key",), text="Taken.")
+    assert Policies(after(gate, ("south", shed), ("take key", taken))).choose().command == "north"
+
+
+def test_tries_an_exit_again_when_the_game_only_hesitates():
+    ledge = room("Ledge", "down", "east")
+    memory = after(ledge, ("down", said(ledge, "You pause at the edge.")))
+    assert Policies(memory).choose() == ("down", "persistence")
+
+
+def test_a_magic_word_and_a_confirmed_move_become_exits():
+    booth, vault = room("Booth", "zap", "west"), room("Vault", "north")
+    asked = said(vault, "It is steep. Are you sure? (yes or no)")
+    memory = after(booth, ("zap", vault), ("north", asked), ("yes", SHED))
+    exits = {
+        (here.name, way): out.to for here in memory.map.rooms.values() for way, out in here.exits.items()
+    }
+    assert (exits["Booth", "zap"], exits["Vault", "north"]) == ("Vault", "Shed")
+
+
+def test_fights_what_attacks_it_with_the_weapon_that_it_carries():
+    bridge = room("Bridge", "south", carrying=("rusty sword",))
+    memory = after(bridge, ("wait", said(bridge, "The ogre swings his club.")))
+    assert Policies(memory).choose().command == "kill ogre with sword"
+
+
+def test_a_verb_that_keeps_paying_is_tried_on_what_the_text_mentions():
+    text = "Lane\nThere is a barn here."
+    steps = [
+        (f"sketch {thing}", room("Lane", "north", score=n, text="Drawn.")) for n, thing in enumerate("ab", 1)
+    ]
+    assert Policies(after(room("Lane", "north", text=text), *steps)).choose().command == "sketch barn"
+
+
+def test_retraces_in_the_first_order_and_fetches_what_that_needed():
+    fork, loft = room("Fork", "east", "west"), room("Loft", "east", "take flute")
+    hall = room("Hall", "west", "play flute")
+    memory = after(
+        fork,
+        *[
+            ("west", loft),
+            ("take flute", room("Loft", "east", text="Taken.")),
+            ("east", fork),
+            ("east", hall),
+        ],
+        *[("play flute", room("Hall", "west", score=5, text="Bravo.")), ("sing", death(fork))],
+    )
+    assert choices(memory, lambda command: loft, 2) == ["west", "take flute"]
+
+
+WORDS = st.sampled_from(
+    ["take", "drop", "put", "push", "hit", "the", "lamp", "all", "in", "north", "yes", "1", ""]
+)
+COMMANDS = st.lists(WORDS, max_size=4).map(" ".join)
+VIEWS = st.builds(
+    View,
+    st.sampled_from(
+        [TITLE.text, "Shed\nA lamp is here.", "It is pitch black.", "Taken.", "The rat attacks.", ""]
+    ),
+    st.integers(-1, 2),
+    valid=st.none() | st.lists(COMMANDS, max_size=5).map(tuple),
+    restart=st.sampled_from([None, None, None, TITLE.text]),
+)
+
+
+@settings(deadline=None)
+@given(VIEWS, st.lists(st.tuples(COMMANDS, VIEWS), max_size=12))
+def test_has_a_command_whatever_has_happened(opening, steps):
+    memory = Memory(opening)
+    for command, view in steps:
+        memory.learn(command, view)
+        assert isinstance(Policies(memory).choose().command, str)

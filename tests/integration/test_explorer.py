@@ -72,10 +72,10 @@ def test_finds_other_rooms_with_no_assist(game):
 def test_does_not_die_the_same_way_twice():
     need_games("detective")
     agent = ExplorerAgent()
-    episode = play(agent, "detective", 50, ALL_ASSISTS)
+    episode = play(agent, "detective", 100, ALL_ASSISTS)
     deaths = [(step.room, step.command) for step in agent.explorer.memory.history if step.fatal]
     assert len(deaths) == len(set(deaths)) > 0
-    assert episode.highscore > play(RandomAgent(), "detective", 50, ALL_ASSISTS).highscore
+    assert episode.highscore > play(RandomAgent(), "detective", 100, ALL_ASSISTS).highscore
 
 
 def test_a_continued_run_pays_for_no_call_twice(workdir):

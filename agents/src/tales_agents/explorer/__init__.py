@@ -3,10 +3,11 @@
 from tales.agent import register
 from tales_agents.explorer.agent import ExplorerAgent
 from tales_agents.explorer.client import RemoteGame, connect
+from tales_agents.explorer.decision import Decision
 from tales_agents.explorer.history import StepRecord
 from tales_agents.explorer.judge import POLICIES
 from tales_agents.explorer.memory import Memory
-from tales_agents.explorer.policies import Decision, Policies
+from tales_agents.explorer.policies import Policies
 from tales_agents.explorer.prompt import SYSTEM_PROMPT, build_prompt
 from tales_agents.explorer.react import Explorer
 from tales_agents.explorer.reply import InvalidReply, ParsedReply, parse_reply

@@ -5,6 +5,7 @@ from enum import IntEnum
 from functools import lru_cache
 
 from tales.mapping import movement
+from tales_agents.explorer.nouns import KEY, LAMP, WEAPON, has_valuable
 
 
 class Kind(IntEnum):
@@ -23,38 +24,35 @@ class Kind(IntEnum):
     OTHER = 10
     MOVE = 11
     RASH = 12
-    """It uses something up, courts death or only lets time pass: eating, jumping, waiting."""
+    """It wastes something, courts death or only lets time pass: throwing, jumping, waiting."""
     UNDO = 13
-    """It closes, turns off or takes off, or does nothing in the story."""
+    """It closes, turns off, takes off, eats, leaps or risks the lamp, or does nothing in the story."""
     DROP = 14
 
 
-_VALUABLE = re.compile(
-    r"\b(?:treasure|gold|silver|platinum|jewel|gem|diamond|emerald|ruby|rubies|sapphire|pearl|jade|ivory"
-    r"|crystal|coin|crown|chalice|scept|necklace|bracelet|amulet|ring\b|painting|statuette|money)"
-)
+_PARTING = r"(?:throw|toss|put|push|insert|give|hit|cut|empty) (?:\w+ )?"
 _PATTERNS = {
     Kind.DROP: r"(?:drop|put down)\b|put .* down$",
     Kind.UNDO: r"(?:close|shut|lock|extinguish|douse|remove|disconnect|deactivate|put out|blow out|take on"
-    r"|get undressed|undress)\b|(?:turn|switch|take) (?:.* )?off\b"
-    r"|(?:look|(?:take )?inventory|hints?|help|about|credits)$",
-    Kind.RASH: r"(?:throw|toss|empty|pour|spill|burn|sit|lie|jump|eat|drink)\b|(?:wait|sleep|yes|no)$"
-    r"|(?:hit|attack|kick|kiss|break) (?!.* with )",
+    r"|get undressed|undress|off|eat|jump)\b|(?:turn|switch|take) (?:.* )?off\b"
+    r"|(?:look|(?:take )?inventory|hints?|help|about|credits)$"
+    rf"|(?!push \w+$){_PARTING}{LAMP}",
+    Kind.RASH: r"(?:throw|toss|empty|pour|spill|burn|sit|lie|drink)\b|(?:wait|sleep|yes|no)$"
+    r"|(?:hit|attack|kick|kiss|break) (?!.* with )"
+    rf"|light (?!.*{LAMP} with ).* with "
+    rf"|{_PARTING}(?:{KEY}|{WEAPON}) (?:in|on|to) ",
     Kind.TAKE: r"(?:take|get|pick up|grab) (?!(?:up|down)\b)",
     Kind.OPEN: r"open\b",
     Kind.UNLOCK: r"unlock\b",
     Kind.READ: r"read\b",
-    Kind.LIGHT: r"(?:light|activate|turn on|switch on)\b|(?:turn|switch) .* on$",
+    Kind.LIGHT: r"(?:light|activate|turn on|switch on)\b|(?:(?:turn|switch) .* )?on$",
     Kind.PUSH: r"(?:push|press|move) (?!.* to )",
     Kind.PULL: r"pull\b",
     Kind.GIVE: r"(?:give|offer|show|feed)\b",
     Kind.PUT: r"(?:put|insert|place|move|push)\b",
 }
 _KINDS = {kind: re.compile(pattern) for kind, pattern in _PATTERNS.items()}
-_LAMP = re.compile(r"\b(?:lamp|lantern|torch|flashlight|candles?|light)\b")
-_WEAPON = r"\b(?:sword|knife|dagger|axe|spear|club|mace)$"
-_BLOW = re.compile(r"(?:hit|attack|kill|stab|fight) .* with .*" + _WEAPON)
-_TOOL = re.compile(rf"\bkeys?$|{_WEAPON}|{_LAMP.pattern}")
+_BLOW = re.compile(rf"(?:hit|attack|kill|stab|fight|shoot) .* with .*{WEAPON}$")
 _CHAT = ("ask", "tell", "say", "answer", "show", "wake")
 # These act on the session and not in the story: they lose the score, or wait for a file's name.
 _OUT_OF_GAME = re.compile(
@@ -91,7 +89,7 @@ def kind_of(command: str) -> Kind:
         return Kind.MOVE
     command = key(command)
     kind = next((kind for kind, pattern in _KINDS.items() if pattern.match(command)), Kind.OTHER)
-    if kind is Kind.TAKE and (command in ("take all", "get all") or _VALUABLE.search(command)):
+    if kind is Kind.TAKE and (command in ("take all", "get all") or has_valuable(command)):
         return Kind.TREASURE
     return kind
 
@@ -114,22 +112,8 @@ def is_blow(command: str) -> bool:
     return _BLOW.match(key(command)) is not None
 
 
-def is_tool(text: str) -> bool:
-    """Whether it names a light, a key or a weapon, which matter most when hands are full."""
-    return _TOOL.search(text) is not None
-
-
-def is_valuable(text: str) -> bool:
-    return _VALUABLE.search(text) is not None
-
-
 def is_looking(command: str) -> bool:
     return verb_of(command) in ("examine", "search", "look", "listen", "read")
-
-
-def lamps_in(text: str) -> list[str]:
-    """The words in a text that name a source of light."""
-    return _LAMP.findall(text.lower())
 
 
 def is_out_of_game(command: str) -> bool:

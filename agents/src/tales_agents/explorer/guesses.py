@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from tales_agents.explorer.commands import lamps_in
+from tales_agents.explorer.nouns import lamps_in
 
 _ARTICLE = re.compile(r"\b(an?|the|some|your) (?=((?:[a-z][a-z'-]* )*[a-z][a-z-]+(?: \d+)?))")
 _AFTER_NOUN = re.compile(
@@ -32,19 +32,6 @@ _USES = {
     "climb": r"tree|ladder|rope",
     "enter": r"house|building|hut|cave|tent|window|hole|boat|car|portal",
 }
-_IN_THE_WAY = re.compile(
-    r"\bthe (?:[a-z-]+ ){0,2}?([a-z]+)(?: is| are| seems to be)(?: \w+)? (?:closed|shut|in the way)"
-    r"|open the (?:[a-z-]+ ){0,2}?([a-z]+) first"
-)
-_SEATED = re.compile(
-    r"\b(?:get (?:out of|off|up)|stand(?:ing)? up|getting (?:out|off|up))\b[^.]*\bfirst"
-    r"|until you (?:get|stand)"
-    r"|have to (?:get (?:out|off|up)|stand)|(?:while|you're|you are) (?:still )?(?:lying|sitting|seated)"
-)
-_YES_OR_NO = re.compile(r"\byes or no\b|\by/n\b|\byes/no\b|\by or n\b")
-_MENU_ITEM = re.compile(r"^\s*[\[(]?(\d)[\]):] ", re.MULTILINE)
-_MENU_EXIT = re.compile(r"\b(?:select|choose|type|enter)\b[^\n]*\b0 to [^\n]*\s*\Z")
-_ANY_KEY = re.compile(r"\b(?:press|hit) (?:any key|return|enter|space)[^\n]*\s*\Z")
 
 
 def commands_for(text: str, objects: Iterable[str] = ()) -> list[str]:
@@ -67,20 +54,3 @@ def commands_for(text: str, objects: Iterable[str] = ()) -> list[str]:
         if loose and lamps_in(name):
             commands.append(f"turn on {name}")
     return commands
-
-
-def asked_for(answer: str) -> list[str]:
-    """The commands that an answer all but spells out: a door to open, a question, a menu."""
-    answer = answer.lower()
-    if _ANY_KEY.search(answer):
-        return [""]
-    items = _MENU_ITEM.findall(answer)
-    if (leave := _MENU_EXIT.search(answer)) or items[:2] == ["1", "2"]:
-        return items + ["0"] * bool(leave)
-    if _YES_OR_NO.search(answer[-200:]):
-        return ["yes", "no"]
-    if len(answer) < 200 and _SEATED.search(answer):
-        return ["stand up", "exit"]
-    if len(answer) < 200 and (barrier := _IN_THE_WAY.search(answer)):
-        return [f"open {barrier[1] or barrier[2]}"]
-    return []

@@ -13,17 +13,18 @@ POLICIES = {
     "verbs": "then tries open, unlock, read, light, push, pull, give and put, in that order",
     "untried": "then tries any other untried command, before it moves",
     "routing": "takes untried exits, and walks to the nearest room that has something left to try",
-    "patience": "tires of a room or a verb that brings nothing, and comes back to it when all is explored",
-    "restraint": "puts off dropping, closing, eating, throwing, jumping and waiting",
+    "bearings": "prefers exits that lead down, have paid or are mentioned, and leaves parts that only loop",
+    "patience": "tires of a room, a verb or a thing that brings nothing, and comes back to it later",
+    "restraint": "puts off dropping, closing, eating, throwing and wading, and avoids what cost points",
     "selection": "favours a use that only one carried thing has, and puts off one that they all have",
-    "persistence": "strikes, digs or waits again while the answer is new, and reopens what has been shut",
-    "guesses": "when the listed commands run out, tries what the text suggests",
+    "persistence": "fights, digs or waits again, reopens what was shut, and retries once a room has changed",
+    "guesses": "tries unlisted commands that the text suggests, and a paying verb on other things",
     "darkness": "in the dark, lights something or goes back the way it came",
     "hints": "does what an answer asks for: opens the door in the way, stands up, says yes",
     "failures": "repeats no command that failed in a room, and drops one that failed in three rooms",
     "loops": "breaks out of A-B-A-B",
-    "deaths": "repeats no command that ended the game",
-    "escape": "restarts when it is trapped, and avoids the step that led there until it has a new tool",
+    "deaths": "repeats no command that ended the game, and does not linger in a fight or where it died",
+    "escape": "restarts when trapped or after an early loss, and avoids the trap until it has a new tool",
     "retrace": "after a restart, goes back for the points that it had",
 }
 """What each policy does, by the name that switches it off."""
@@ -40,16 +41,18 @@ def objection(memory: Memory, command: str, room: Room, on: Collection[str]) -> 
     name, notes = key(command), memory.notes[room.id]
     if is_out_of_game(command):
         return "it is not a move in the story"
-    if "deaths" in on and (name in notes.fatal or name in memory.deadly):
+    if "deaths" in on and (name in notes.fatal or name in memory.lessons.deadly):
         return "it ended the game before"
-    if (room.id, name) in memory.missteps:
+    if "restraint" in on and name in memory.lessons.costly:
+        return "it has lost points"
+    if (room.id, name) in memory.lessons.missteps:
         return "it led into a trap"
     if "failures" in on:
         if name in notes.failed:
             return "it has failed here"
-        if name in memory.dropped and not notes.lists(name):
+        if name in memory.lessons.dropped and not notes.lists(name):
             return "it has failed in several rooms"
-        if verb_of(command) in memory.unknown_verbs and command not in notes.valid:
+        if verb_of(command) in memory.lessons.unknown_verbs and command not in notes.valid:
             return "the game does not know its verb"
     if "loops" in on and room is memory.room and would_loop(memory.history, memory.map.label(room), command):
         return "it goes round in a loop"

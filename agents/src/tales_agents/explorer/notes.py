@@ -1,9 +1,15 @@
 """What has been tried in one room, and what is left to try."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from tales_agents.explorer.commands import key
+from tales.mapping import COMPASS, Exit
+from tales_agents.explorer.commands import Kind, key, kind_of, verb_of
+
+# A new thing to drop is a thing gained.
+_FINDS = {Kind.TREASURE, Kind.TAKE, Kind.OPEN, Kind.MOVE, Kind.DROP}
+_WORTH_REDOING = (Kind.TREASURE, Kind.TAKE, Kind.LIGHT)
 
 
 @dataclass
@@ -11,7 +17,7 @@ class RoomNotes:
     """Sets and counters hold commands as `key` spells them, and the rest as they are typed."""
 
     tried: Counter[str] = field(default_factory=Counter)
-    tried_among: Counter[tuple[tuple[str, ...], str]] = field(default_factory=Counter)
+    _tried_among: Counter[tuple[frozenset[str], str]] = field(default_factory=Counter)
     """The same, by the admissible commands at the time, which stand for the room's state."""
     failed: set[str] = field(default_factory=set)
     fatal: set[str] = field(default_factory=set)
@@ -23,6 +29,10 @@ class RoomNotes:
     """What has uncovered a thing or a way out."""
     valid: tuple[str, ...] = ()
     """The admissible commands when the room was last seen."""
+    current: bool = False
+    """It has been seen in this life."""
+    perilous: bool = False
+    """Merely staying here has been fatal."""
     revealed: set[str] = field(default_factory=set)
     """Those that appeared when something was done here."""
     proposed: tuple[str, ...] | None = None
@@ -31,6 +41,8 @@ class RoomNotes:
     """What the text suggests."""
     owned: int = 0
     """How many things the player had ever had when the room was last seen."""
+    solved: int = 0
+    """How many puzzles had been solved by then."""
     reoffered: Counter[str] = field(default_factory=Counter)
     """How often, in this life, a command has come back on offer after it was played."""
     entered_by: str = ""
@@ -41,6 +53,72 @@ class RoomNotes:
     def lists(self, name: str) -> bool:
         return name in map(key, self.valid)
 
-    def forget(self, name: str) -> None:
+    def may_offer(self, name: str) -> bool:
+        """Whether a command is listed, or nothing is."""
+        return not self.valid or self.lists(name)
+
+    def note_try(self, name: str) -> None:
+        self.tried[name] += 1
+        self._tried_among[self._state(), name] += 1
+
+    def tried_now(self, name: str) -> int:
+        """How often a command has been tried with the room as it now is."""
+        return self._tried_among[self._state(), name]
+
+    def note_finds(self, name: str, valid: Iterable[str], *, failed: bool) -> bool:
+        """Whether a command that led nowhere has brought a thing or a way out within reach."""
+        kind, revealed = kind_of(name), set(valid) - set(self.valid)
+        if kind is Kind.MOVE:  # into a booth, or onto a chair
+            return name not in COMPASS and any(kind_of(new) <= Kind.TAKE for new in revealed)
+        if failed or not Kind.TAKE < kind < Kind.MOVE or kind in (Kind.GIVE, Kind.PUT):
+            return False
+        self.revealed |= set(map(key, revealed))
+        return not _FINDS.isdisjoint(map(kind_of, revealed))
+
+    def note_reoffers(self, valid: Iterable[str], cause: Kind) -> None:
+        """A door has been shut again, a thing has left the player's hands, or a menu is back."""
+        for name in {*map(key, valid)} - {*map(key, self.valid)}:
+            kind = kind_of(name)
+            banked = any(
+                kind_of(c) in (Kind.DROP, Kind.PUT) and name.split()[-1] in c.split() for c in self.scored
+            )
+            lost = (
+                not banked
+                and kind <= Kind.TAKE
+                and cause > Kind.TAKE
+                and cause is not Kind.MOVE
+                and name != "take all"
+            )
+            again = kind in (Kind.OPEN, Kind.UNLOCK) or name.isdigit() or verb_of(name) == "stand"
+            undone = kind is not Kind.MOVE and name in map(key, self.scored) and kind > Kind.TAKE
+            if self.tried[name] and name not in self.failed and (lost or again or undone):
+                self.reoffered[name] += 1
+
+    def pardon(self, name: str, out: Exit | None) -> None:
+        """Forget a failure, since the room has changed, unless that has been done too often."""
+        self.pardons[name] += 1
+        if self.pardons[name] <= (4 if out and out.to else 2 if name in COMPASS else 1):
+            self._forget(name)
+            if out:
+                out.blocked = False
+
+    def start_again(self, walked: Iterable[str]) -> None:
+        """The world is as it began, so what was taken, opened or rewarded has to be done again."""
+        self.current = False
+        self.pardons.clear()
+        self.reoffered.clear()
+        # Until the room is seen again, what has scored or been taken there is presumed to be on offer.
+        takes = [name for name in self.tried if kind_of(name) <= Kind.TAKE and name not in self.failed]
+        self.valid = self.valid and tuple(dict.fromkeys((*self.valid, *self.scored, *self.unbarred, *takes)))
+        chores = {name for name in self.tried if kind_of(name) in _WORTH_REDOING or verb_of(name) == "wear"}
+        for name in chores - self.failed | {*walked, *map(key, self.scored | self.unbarred)}:
+            self._forget(name)
+
+    def _state(self) -> frozenset[str]:
+        return frozenset(
+            c for c in self.valid if kind_of(c) not in (Kind.PUT, Kind.RASH, Kind.TREASURE, Kind.TAKE)
+        )
+
+    def _forget(self, name: str) -> None:
         self.failed.discard(name)
         self.tried.pop(name, None)

@@ -1,175 +1,108 @@
-"""What is left to try in a room, sorted by how much it promises."""
+"""What is left to do in a room. Each list holds commands that are not ruled out, best first."""
 
-from collections.abc import Collection, Iterable
-from hashlib import blake2b
-
-from tales.mapping import COMPASS, Room, movement
-from tales_agents.explorer.commands import (
-    Kind,
-    habit_of,
-    is_blow,
-    is_looking,
-    is_tool,
-    is_valuable,
-    key,
-    kind_of,
+from tales_agents.explorer import hunches
+from tales_agents.explorer.commands import Kind, habit_of, is_blow, key, kind_of, verb_of
+from tales_agents.explorer.nouns import (
+    ends_in_furniture,
+    has_device,
+    has_person,
+    has_tool,
+    has_valuable,
     lamps_in,
-    verb_of,
 )
-from tales_agents.explorer.judge import objection
-from tales_agents.explorer.memory import Memory
-from tales_agents.explorer.uses import uses_among
+from tales_agents.explorer.patience import is_tired_of, is_worn_out
+from tales_agents.explorer.scene import Scene
 
-ROOM_PATIENCE = 3
-VERB_PATIENCE = 5
-_SHORT_PATIENCE = {"give": 2, "put": 1, "ask": 3}
-_MOST_REOFFERS = 3
+_MOST_RETRIES = 10
 
 
-class Options:
-    """Each list holds commands that are untried and not ruled out, best first."""
+def fresh(scene: Scene) -> list[str]:
+    """What is worth doing before moving on."""
+    return [command for command in _harmless(scene) if not is_tired_of(scene, command)]
 
-    def __init__(self, memory: Memory, room: Room, seed: int, on: Collection[str]) -> None:
-        self._memory, self.room, self._seed, self._on = memory, room, seed, on
-        self._notes = notes = memory.notes[room.id]
-        self._uses = uses_among(notes.valid if "selection" in on else ())
-        offered = self.shuffled(self._untried(notes.valid or notes.proposed or notes.guessed))
-        self._offered = sorted((c for c in offered if not self._uses.is_common(c)), key=self._rank)
 
-    def fresh(self) -> list[str]:
-        """What is worth doing before moving on."""
-        return [command for command in self.harmless() if not self._tired_of(command)]
+def leftovers(scene: Scene) -> list[str]:
+    """What it had tired of, less what has had every chance, and what full hands can't hold."""
+    rest = (command for command in _harmless(scene) if not is_worn_out(scene, command))
+    return [command for command in rest if kind_of(command) > Kind.TAKE or not scene.memory.life.laden]
 
-    def harmless(self) -> list[str]:
-        spared = (Kind.RASH, Kind.UNDO, Kind.DROP) if "restraint" in self._on else ()
-        return [command for command in self._offered if kind_of(command) not in (Kind.MOVE, *spared)]
 
-    def leftovers(self) -> list[str]:
-        """What it had tired of, less the habits that have had every chance."""
-        return [command for command in self.harmless() if not self._worn_out(command)]
+def rash(scene: Scene) -> list[str]:
+    return [c for c in _offered(scene) if kind_of(c) is Kind.RASH and not is_worn_out(scene, c)]
 
-    def rash(self) -> list[str]:
-        return [c for c in self._offered if kind_of(c) is Kind.RASH and not self._worn_out(c)]
 
-    def samples(self) -> list[str]:
-        """One of each use that all things have, with a treasure if there is one: it may belong there."""
-        drops = tuple(c for c in self._notes.valid if kind_of(c) is Kind.DROP and self._is_prized(c))
-        picks = []
-        for group in (*self._uses.common, drops):
-            paid = any(command in self._notes.scored for command in group)
-            if paid or not any(self._notes.tried[key(command)] for command in group):
-                picks += sorted(self.shuffled(self._untried(group)), key=lambda c: not self._is_prized(c))[:1]
-        return [command for command in picks if self._is_prized(command) or not self._worn_out(command)]
+def samples(scene: Scene) -> list[str]:
+    """One of each use that all things have: with a treasure, which may belong there, or the newest thing."""
+    notes, lessons = scene.notes, scene.lessons
 
-    def guesses(self) -> list[str]:
-        """A list of admissible commands lacks those that only tell something, or whose effect is hidden."""
-        memory, notes, exits = self._memory, self._notes, self.room.exits
-        stuck = [] if any(out.to for out in exits.values()) else ["stand up", "wait"]
-        guessed = sorted(notes.guessed, key=kind_of)
-        if not notes.valid:
-            return self._untried([*stuck, *COMPASS, *guessed])
-        if "guesses" not in self._on:
-            return self._untried(stuck)
-        mentioned = [out.command for way, out in exits.items() if out.untried and not notes.lists(way)]
-        uses = [c for c in guessed if kind_of(c) > Kind.TAKE and verb_of(c) != "examine"]
-        uses += [f"examine {thing}" for thing in memory.inventory]
-        unplayed = [command for command in uses if not memory.has_played(key(command))]
-        ways = sum(movement(command) is not None for command in notes.valid)
-        # Open country looks like a dead end, since a step further ends in the same room.
-        ahead = [notes.entered_by] if ways == 1 and notes.entered_by in COMPASS else []
-        return self._untried([*stuck, *ahead, *mentioned, *unplayed, *(() if ways else COMPASS)])
+    def is_prized(command: str) -> bool:
+        return has_valuable(command) or not lessons.prizes.isdisjoint(command.split())
 
-    def dregs(self) -> list[str]:
-        """All the rest, but for dropping things and putting out the light."""
-        rest = (c for c in self._offered if kind_of(c) not in (Kind.MOVE, Kind.DROP))
-        return [c for c in rest if not (kind_of(c) is Kind.UNDO and lamps_in(c))]
+    def newness(command: str) -> int:
+        return max((lessons.owned.index(w) for w in command.split()[1:3] if w in lessons.owned), default=-1)
 
-    def onward(self) -> list[str]:
-        """The exits that probably lead somewhere new: not the way back, nor one more chair to enter."""
-        revealed, fruitless = self._notes.revealed, self._memory.fruitless
-        exits = [
-            command
-            for command in self.exits()
-            if key(command) in revealed
-            or (
-                not self._leads_back(command)
-                and (key(command) in COMPASS or fruitless[habit_of(command)] < 2)
-            )
-        ]
-        return sorted(exits, key=lambda c: (key(c) not in revealed, key(c) not in COMPASS))
+    is_store = "treasure" in scene.description
+    drops = [c for c in notes.valid if is_store and kind_of(c) is Kind.DROP and is_prized(c)]
+    picks = []
+    for group in (*scene.uses.common, drops):
+        paid = any(command in notes.scored for command in group)
+        ranked = sorted(scene.shuffled(group), key=lambda c: (not is_prized(c), -newness(c)))
+        picks += scene.untried(ranked if paid else ranked[:1])[:1]
+    return [command for command in picks if is_prized(command) or not is_worn_out(scene, command)]
 
-    def side_exits(self) -> list[str]:
-        return [command for command in self.exits() if not self._leads_back(command)]
 
-    def exits(self) -> list[str]:
-        untried = [way for way, out in self.room.exits.items() if out.untried and not self._notes.tried[way]]
-        open_ways = (way for way in untried if not is_shut(self._memory, self.room, way, self._on))
-        return self.shuffled(self.room.exits[way].command for way in open_ways)
+def retries(scene: Scene) -> list[str]:
+    """What has been tried here, but not with things as they now are."""
+    notes, exits, history = scene.notes, scene.room.exits, scene.memory.history
 
-    def revisit(self) -> list[str]:
-        """What it has found since it was last there may be of use there."""
-        memory, notes = self._memory, self._notes
-        due = self.room is not memory.room and notes.valid and notes.owned < len(memory.owned)
-        return ["look"] if due else []
-
-    def shuffled(self, commands: Iterable[str]) -> list[str]:
-        """An order that holds from step to step, so that a route is not given up half-way."""
-        name = self.room.name
-        return sorted(commands, key=lambda c: blake2b(ascii((self._seed, name, c)).encode()).digest())
-
-    def _rank(self, command: str) -> tuple[int, ...]:
-        memory, name = self._memory, key(command)
-        return (
-            not (self._pays(command) or is_tool(command)),
-            name not in self._notes.revealed,
-            name in memory.portable,
-            memory.fruitless[habit_of(command)],
-            command.count(" "),
-        )
-
-    def _pays(self, command: str) -> bool:
-        habit = habit_of(command)
-        return habit in self._memory.rewarded and self._memory.fruitless[habit] < 2
-
-    def _is_prized(self, command: str) -> bool:
-        return is_valuable(command) or not self._memory.prizes.isdisjoint(command.split())
-
-    def _leads_back(self, command: str) -> bool:
-        return bool(self._memory.map.behind(self.room, key(command)))
-
-    def _tired_of(self, command: str) -> bool:
-        kind, habit, notes = kind_of(command), habit_of(command), self._notes
-        uses = self._memory.fruitless[habit]
-        if "patience" not in self._on or (kind is Kind.LIGHT and lamps_in(command)):
+    def is_due(name: str) -> bool:
+        kind = kind_of(name)
+        if not Kind.TAKE < kind < Kind.RASH or (kind is Kind.PUT and not has_device(name)):
             return False
-        if notes.valid and (kind <= Kind.UNLOCK or is_blow(command) or self._pays(command)):
-            return False
-        if command in self._uses.singular:
-            return uses >= VERB_PATIENCE
-        # Looking seldom changes anything, so when it is listed there is something to find.
-        special = command in notes.valid and (is_looking(command) or not uses)
-        return notes.idle >= ROOM_PATIENCE * (1 + special) or uses >= _SHORT_PATIENCE.get(
-            habit, VERB_PATIENCE
-        )
+        known = name in notes.fatal | scene.lessons.costly or (name in exits and exits[name].to)
+        dull = notes.tried_now(name) or ends_in_furniture(name)
+        return 0 < notes.tried[name] < _MOST_RETRIES and not (known or dull)
 
-    def _worn_out(self, command: str) -> bool:
-        habit = habit_of(command)
-        limit = 2 * _SHORT_PATIENCE.get(habit, VERB_PATIENCE)
-        return "patience" in self._on and self._memory.fruitless[habit] >= limit
-
-    def _untried(self, commands: Iterable[str]) -> list[str]:
-        memory, notes = self._memory, self._notes
-
-        def is_due(name: str) -> bool:
-            if "persistence" in self._on and notes.reoffered[name]:
-                return notes.tried[name] <= min(notes.reoffered[name], _MOST_REOFFERS)
-            return not (notes.tried[name] or memory.is_spent(name))
-
-        return [c for c in commands if is_due(key(c)) and not objection(memory, c, self.room, self._on)]
+    due = [c for c in scene.shuffled(notes.valid) if "persistence" in scene.on and is_due(key(c))]
+    # One control has just been set, so the others come first.
+    last = habit_of(history[-1].command) if history else None
+    return sorted(due, key=lambda command: (habit_of(command) == last, notes.tried[key(command)]))
 
 
-def is_shut(memory: Memory, room: Room, way: str, on: Collection[str]) -> bool:
-    """Whether an exit is ruled out, or is a guess that the admissible commands do not bear out."""
-    notes = memory.notes[room.id]
-    unlisted = bool(notes.valid) and room.exits[way].to is None and not notes.lists(way)
-    return unlisted or objection(memory, room.exits[way].command, room, on) is not None
+def dregs(scene: Scene) -> list[str]:
+    """All the rest, but for dropping things and putting out the light."""
+    rest = (c for c in _offered(scene) if kind_of(c) not in (Kind.MOVE, Kind.DROP))
+    return [c for c in rest if scene.room.dark or not (kind_of(c) is Kind.UNDO and lamps_in(c))]
+
+
+def _offered(scene: Scene) -> list[str]:
+    memory, notes, lessons = scene.memory, scene.notes, scene.lessons
+    listed = (*notes.valid, *hunches.by_analogy(scene)) if notes.valid else notes.proposed or notes.guessed
+    offered = scene.shuffled(scene.untried(dict.fromkeys(listed)))
+    fighting = scene.room is memory.room and any(is_blow(step.command) for step in memory.history[-1:])
+    if (notes.perilous or fighting) and "deaths" in scene.on:
+        offered = [c for c in offered if is_blow(c) or (kind_of(c) <= Kind.OPEN and not fighting)]
+
+    def rank(command: str) -> tuple[int, ...]:
+        name, habit = key(command), habit_of(command)
+        urgent = lessons.pays(habit) or has_tool(command)
+        portable = name in memory.life.portable
+        return not urgent, name not in notes.revealed, portable, lessons.fruitless[habit], command.count(" ")
+
+    return sorted((command for command in offered if not scene.uses.is_common(command)), key=rank)
+
+
+def _harmless(scene: Scene) -> list[str]:
+    spared = (Kind.MOVE, Kind.RASH, Kind.UNDO, Kind.DROP) if "restraint" in scene.on else (Kind.MOVE,)
+    return [c for c in _offered(scene) if kind_of(c) not in spared or _lays_bare(scene, c)]
+
+
+def _lays_bare(scene: Scene, command: str) -> bool:
+    """Breaking the scenery, or emptying what the player has not filled, is often the puzzle."""
+    thing = command.partition(" ")[2]
+    if verb_of(command) == "hit":
+        scenery = scene.room.description.partition("\n")[0]  # where a person's name has a capital
+        return f" {thing}" in scenery and not (has_person(thing) or lamps_in(thing))
+    filled = any(kind_of(name) is Kind.PUT for name in scene.memory.life.done)
+    unplayed = not scene.lessons.has_played(key(command))
+    return verb_of(command) == "empty" and command.count(" ") == 1 and unplayed and not filled

@@ -44,7 +44,7 @@ def build_prompt(memory: Memory) -> str:
         "Last actions": _steps(memory.history[-RECENT_STEPS:]),
         "Tried here": _listed(name for name, count in notes.tried.items() if count),
         "Failed here": _listed(sorted(notes.failed)),
-        "Failed everywhere": _listed(memory.dropped),
+        "Failed everywhere": _listed(memory.lessons.dropped),
         "Ended the game here": _listed(sorted(notes.fatal)),
     }
     if memory.history and memory.history[-1].stalled:
@@ -68,7 +68,7 @@ def _location(memory: Memory) -> str:
 def _inventory(memory: Memory) -> str:
     if memory.view.inspection and memory.view.inspection.inventory is not None:
         return _listed(memory.inventory)
-    return f"not known; picked up so far: {_listed(memory.taken)}"
+    return f"not known; picked up so far: {_listed(memory.life.taken)}"
 
 
 def _objects(memory: Memory) -> str:

@@ -5,8 +5,9 @@ from collections.abc import Callable, Collection, Sequence
 
 from tales.journal import Message
 from tales_agents.explorer.commands import key, with_known_verb
+from tales_agents.explorer.decision import Decision
 from tales_agents.explorer.memory import Memory
-from tales_agents.explorer.policies import Decision, Policies
+from tales_agents.explorer.policies import Policies
 from tales_agents.explorer.prompt import PROPOSAL_PROMPT, QUERIES, SYSTEM_PROMPT, build_prompt, observation
 from tales_agents.explorer.reply import InvalidReply, parse_commands, parse_reply
 from tales_agents.explorer.view import View

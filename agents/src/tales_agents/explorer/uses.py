@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from tales_agents.explorer.commands import Kind, habit_of, is_blow, key, kind_of
+from tales_agents.explorer.nouns import ends_in_holder, has_device
 
 _LINKS = frozenset(
     ("in", "into", "on", "onto", "to", "at", "with", "about", "for", "against", "down", "across", "over")
@@ -33,12 +34,19 @@ def uses_among(valid: tuple[str, ...]) -> Uses:
     for command in valid:
         words = set(key(command).split()[1:]) - _LINKS
         if len(words) > 1 and words & held and Kind.TAKE < kind_of(command) < Kind.UNDO:
-            groups[habit_of(command), frozenset(words - held)].append(command)
+            groups[habit_of(command), frozenset(words - held or command.split()[-1:])].append(command)
     singular: set[str] = set()
     common = []
     for (habit, target), group in groups.items():
-        if len(group) > max(len(carried) / 2, 1) or (habit == "put" and (not target or len(carried) == 1)):
+        if habit == "put" and has_device(" ".join(target)):
+            singular.update(group)
+        elif len(group) > max(len(carried) / 2, 1) or (habit == "put" and not _is_fitting(group, carried)):
             common.append(tuple(command for command in group if not is_blow(command)))
-        elif target and habit != "ask" and len(carried) > len(group) == 1:
+        elif target - held and habit != "ask" and len(carried) > len(group) == 1:
             singular.update(group)
     return Uses(frozenset(singular), tuple(common))
+
+
+def _is_fitting(puts: list[str], carried: list[list[str]]) -> bool:
+    """Whether one thing of several goes into something that was not made to hold just anything."""
+    return len(puts) == 1 < len(carried) - 1 and not ends_in_holder(puts[0])

@@ -1,0 +1,134 @@
+"""Where to go when the player's own room has nothing fresh left."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from tales_agents.explorer import hunches, options, ways
+from tales_agents.explorer.commands import Kind, key, kind_of
+from tales_agents.explorer.decision import Decision
+from tales_agents.explorer.nouns import has_tool, lamps_in
+from tales_agents.explorer.scene import Scene
+
+_MOST_PACING = 2
+_LOOP_COST = 2
+_LATE_RETRACE_COST = 4
+
+
+class _Errand(NamedTuple):
+    commands: Callable[[Scene], list[str]]
+    reason: str
+    handicap: int
+    """In steps: it would walk this much further for an errand that has none."""
+    by_night: bool = False
+
+
+_ERRANDS = (
+    _Errand(ways.uncovered, "uncovered", -8),
+    _Errand(ways.revisit_lock, "revisit", -2),
+    _Errand(ways.onward, "move", 0),
+    _Errand(ways.risky, "move", 2),
+    _Errand(ways.sideways, "move", 6, by_night=True),
+    _Errand(ways.revisit_taker, "revisit", 8),
+    _Errand(options.leftovers, "untried", 11),
+    _Errand(ways.safe, "move", 13, by_night=True),
+    _Errand(hunches.fiddles, "guess", 14),
+    _Errand(options.rash, "untried", 15),
+    _Errand(hunches.way_out, "guess", 16, by_night=True),
+    _Errand(ways.revisit, "revisit", 22),
+    _Errand(options.samples, "selection", 22),
+    _Errand(options.retries, "retry", 23, by_night=True),
+    _Errand(options.dregs, "untried", 25, by_night=True),
+    _Errand(hunches.from_text, "guess", 28, by_night=True),
+)
+
+
+class _Trip(NamedTuple):
+    scene: Scene
+    route: list[str]
+    cost: int
+
+    def first_step(self, command: str, reason: str) -> Decision:
+        return Decision(self.route[0], "routing") if self.route else Decision(command, reason)
+
+
+def best_errand(here: Scene) -> Decision | None:
+    """The command, or the first step towards it, whose distance and handicap add up to least."""
+    trips = {by_night: _trips(here, by_night) for by_night in (False, True)}
+
+    def cost(errand: _Errand, trip: _Trip) -> int:
+        exploring = errand.reason == "move" and "bearings" in here.on
+        return (
+            errand.handicap + trip.cost + exploring * _LOOP_COST * here.lessons.looped[trip.scene.room.name]
+        )
+
+    # When retracing has led nowhere, the old points can wait until there are new ones to add them to.
+    old_points = retrace(here) if here.memory.life.advanced else None
+    choices = [(errand, trip) for errand in _ERRANDS for trip in trips[errand.by_night]]
+    for errand, trip in sorted(choices, key=lambda choice: cost(*choice)):
+        if old_points and cost(errand, trip) > _LATE_RETRACE_COST:
+            break
+        if commands := errand.commands(trip.scene):
+            return trip.first_step(commands[0], errand.reason)
+    return old_points
+
+
+def redo(here: Scene) -> Decision | None:
+    """What uncovered something in this room, or scored, in an earlier life."""
+    notes = here.notes
+    done = [*notes.unbarred, *(command for command in notes.scored if kind_of(command) is not Kind.MOVE)]
+    due = _not_yet_redone(here, done) if "retrace" in here.on else []
+    return Decision(due[0], "retrace") if due else None
+
+
+def retrace(here: Scene) -> Decision | None:
+    """Do again, in the same order, what scored, and fetch the things that it needed."""
+    if "retrace" not in here.on:
+        return None
+    trips = {trip.scene.room.id: trip for trip in _trips(here, by_night=True)}
+    scored = [command for notes in here.memory.notes.values() for command in notes.scored]
+    needed = {word for command in scored for word in command.split()[1:]}
+    for room_id, command in here.lessons.milestones:
+        name, trip = key(command), trips.get(room_id)
+        fetches = kind_of(name) <= Kind.TAKE and (has_tool(name) or name.split()[-1] in needed)
+        if (
+            trip
+            and (fetches or command in trip.scene.notes.scored)
+            and _not_yet_redone(trip.scene, [command])
+        ):
+            return trip.first_step(command, "retrace")
+    return None
+
+
+def _not_yet_redone(scene: Scene, commands: list[str]) -> list[str]:
+    notes = scene.notes
+    return scene.allowed(c for c in commands if not notes.tried[key(c)] and notes.may_offer(key(c)))
+
+
+def _trips(here: Scene, by_night: bool) -> list[_Trip]:
+    """To each room in reach, cheapest first. Only `by_night` do they lead through the dark."""
+    memory, rooms = here.memory, here.memory.map.rooms.values()
+    if "routing" not in here.on:
+        return [_Trip(here, [], 0)]
+    afraid = "darkness" in here.on and not by_night
+    has_lamp = lamps_in(" ".join(memory.inventory).lower())
+    # A room that was dark is worth another look once there is a lamp.
+    unlit = {room.id for room in rooms if afraid and room.dark and (room.visits > 1 or not has_lamp)}
+    scenes = {room.id: replace(here, room=room) for room in rooms}
+    avoid = {
+        (room.id, way)
+        for room in rooms
+        for way, out in room.exits.items()
+        if scenes[room.id].is_shut(way)
+        or out.to in unlit
+        or ("loops" in here.on and memory.life.paced[room.id, way] >= _MOST_PACING)
+    }
+    # Many rooms with one name are a maze or a wilderness, which seldom repays the walk.
+    names = Counter(room.name for room in rooms)
+    trips = [
+        _Trip(scenes[room.id], route, len(route) + max(names[room.name] - 2, 0))
+        for room, route in memory.map.routes(avoid, presume=True)
+        if room.id not in unlit
+    ]
+    return sorted(trips, key=lambda trip: trip.cost)

@@ -1,0 +1,60 @@
+"""Commands worth a try although they are not listed. A list lacks those whose effect is hidden."""
+
+from tales.mapping import COMPASS, movement
+from tales_agents.explorer.commands import Kind, is_looking, key, kind_of, verb_of
+from tales_agents.explorer.nouns import is_open_country
+from tales_agents.explorer.patience import VERB_PATIENCE
+from tales_agents.explorer.scene import Scene
+
+_MOST_WAITS = 4
+_MOST_EVENTFUL_WAITS = 16
+
+
+def way_out(scene: Scene) -> list[str]:
+    """No way on is listed: the player is in open country, or in a chair, or time has to pass."""
+    notes = scene.notes
+    ways = sum(movement(command) is not None for command in notes.valid)
+    # Open country looks like a dead end, since a step further ends in the same room.
+    goes_on = ways <= 1 and notes.entered_by in COMPASS and is_open_country(scene.description)
+    ahead = scene.untried([notes.entered_by] * goes_on)
+    if ways or not notes.valid:
+        return ahead
+    most = _MOST_EVENTFUL_WAITS if notes.lists("wait") and scene.memory.novel else _MOST_WAITS
+    return [*ahead, *["wait"] * (notes.tried["wait"] < most), *scene.untried(["stand up"])]
+
+
+def fiddles(scene: Scene) -> list[str]:
+    """The newest find may be a gadget, whose first presses change nothing that shows."""
+    carried = " ".join(scene.memory.inventory).split() if "guesses" in scene.on else []
+    pushes = [f"push {thing}" for thing in scene.lessons.owned[-1:] if thing in carried]
+    return scene.untried(command for command in pushes if not scene.lessons.has_failed(command))
+
+
+def from_text(scene: Scene) -> list[str]:
+    """The exits that the room's text mentions, and the usual uses of its things."""
+    notes, exits = scene.notes, scene.room.exits
+    guessed = sorted(notes.guessed, key=kind_of)
+    if not notes.valid:
+        stuck = [] if any(out.to for out in exits.values()) else ["stand up", "wait"]
+        return scene.untried([*stuck, *COMPASS, *guessed])
+    if "guesses" not in scene.on:
+        return []
+    mentioned = [out.command for way, out in exits.items() if out.untried and not notes.lists(way)]
+    uses = [c for c in guessed if kind_of(c) > Kind.TAKE and verb_of(c) != "examine"]
+    unplayed = [command for command in uses if not scene.lessons.has_played(key(command))]
+    blind = () if any(map(movement, notes.valid)) else COMPASS[:4]
+    return scene.untried([*mentioned, *unplayed, *blind])
+
+
+def by_analogy(scene: Scene) -> list[str]:
+    """A verb of the game's own that keeps bringing points, on each thing that the text mentions."""
+    lessons = scene.lessons
+    verbs = [
+        verb
+        for verb, paid in lessons.rewarded.items()
+        if len(paid) > 1 and lessons.fruitless[verb] < VERB_PATIENCE
+        if not (verb == "wear" or movement(verb) or is_looking(verb))
+    ]
+    things = [command.partition(" ")[2] for command in scene.notes.guessed if verb_of(command) == "examine"]
+    commands = [f"{verb} {thing}" for verb in verbs for thing in things if "guesses" in scene.on]
+    return [command for command in commands if kind_of(command) is Kind.OTHER]

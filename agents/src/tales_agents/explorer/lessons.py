@@ -1,0 +1,91 @@
+"""What holds in every room of a game, and outlasts a restart."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from tales.mapping import COMPASS, is_dark, movement, opposite
+from tales_agents.explorer.answers import lacks_verb
+from tales_agents.explorer.commands import Kind, habit_of, kind_of, verb_of
+from tales_agents.explorer.nouns import has_tool
+
+DROP_AFTER_ROOMS = 3
+
+
+@dataclass
+class Lessons:
+    """Commands are as `key` spells them."""
+
+    dropped: list[str] = field(default_factory=list)
+    """The commands that have failed in many rooms and worked in none. A direction is never one."""
+    deadly: set[str] = field(default_factory=set)
+    """The commands, other than movements, that ended the game and have never been survived."""
+    costly: set[str] = field(default_factory=set)
+    """The commands that lost points."""
+    missteps: set[tuple[str, str]] = field(default_factory=set)
+    """Each (room id, command) that has led into a trap, since the last new tool was found."""
+    unknown_verbs: set[str] = field(default_factory=set)
+    fruitless: Counter[str] = field(default_factory=Counter)
+    """How often each habit has been used since it last achieved something."""
+    inert: Counter[str] = field(default_factory=Counter)
+    """How many commands that end in each word have achieved nothing since one last did."""
+    paying: Counter[str] = field(default_factory=Counter)
+    """How many exits in each direction have brought points."""
+    looped: Counter[str | None] = field(default_factory=Counter)
+    """By a room's name, how many of its new exits have led to known rooms since one last did not."""
+    rewarded: dict[str, set[str]] = field(default_factory=dict)
+    """By habit, the commands that have brought points."""
+    prizes: set[str] = field(default_factory=set)
+    """The things that brought points when they were taken."""
+    owned: list[str] = field(default_factory=list)
+    """All that has ever been carried, in the order of finding."""
+    milestones: dict[tuple[str, str], None] = field(default_factory=dict)
+    """Each (room id, command as typed) that scored, took a thing or uncovered one, in order."""
+    solved: int = 0
+    """How many commands, other than moving and taking, have brought points."""
+    idle_lives: int = 0
+    """How many lives in a row have won no new points, or have been through a hazard."""
+    _worked: set[str] = field(default_factory=set)
+    _failed_in: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+
+    def has_played(self, name: str) -> bool:
+        return name in self._worked or name in self._failed_in
+
+    def has_failed(self, name: str) -> bool:
+        return name in self._failed_in
+
+    def pays(self, habit: str) -> bool:
+        return habit in self.rewarded and self.fruitless[habit] < 2
+
+    def note_points(self, name: str) -> None:
+        """A command has scored in a room for the first time."""
+        kind = kind_of(name)
+        self.rewarded.setdefault(habit_of(name), set()).add(name)
+        self.paying[name] += name in COMPASS
+        self.solved += Kind.TAKE < kind < Kind.MOVE
+        self.prizes.update(name.split()[-1:] if kind <= Kind.TAKE else ())
+
+    def note_outcome(self, name: str, *, achieved: bool, failed: bool) -> None:
+        habit, thing = habit_of(name), name.rpartition(" ")[2]
+        self.fruitless[habit] = 0 if achieved else self.fruitless[habit] + 1
+        self.inert[thing] = 0 if achieved else self.inert[thing] + 1 + failed
+
+    def note_success(self, name: str) -> None:
+        self._worked.add(name)
+        self.dropped = [other for other in self.dropped if other != name]
+
+    def note_failure(self, name: str, room_id: str, answer: str) -> None:
+        if not (is_dark(answer) or opposite(name) or name in self._worked or name in self.dropped):
+            self._failed_in[name].add(room_id)
+            self.dropped += [name] * (len(self._failed_in[name]) >= DROP_AFTER_ROOMS)
+        if lacks_verb(answer, verb_of(name)):
+            self.unknown_verbs.add(verb_of(name))
+
+    def note_death(self, name: str) -> None:
+        if not (movement(name) or name in self._worked):
+            self.deadly.add(name)
+
+    def note_carried(self, inventory: tuple[str, ...]) -> None:
+        gained = sorted({word for thing in inventory for word in thing.split()[-1:]} - set(self.owned))
+        if any(map(has_tool, gained)):
+            self.missteps.clear()
+        self.owned += gained
