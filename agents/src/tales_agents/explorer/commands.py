@@ -94,6 +94,11 @@ def kind_of(command: str) -> Kind:
     return kind
 
 
+def target_of(command: str) -> str:
+    """Its last word, which is empty in a bare key press."""
+    return key(command).rpartition(" ")[2]
+
+
 def verb_of(command: str) -> str:
     return command.lower().strip().partition(" ")[0]
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from tales_agents.explorer import hunches, options, ways
-from tales_agents.explorer.commands import Kind, key, kind_of
+from tales_agents.explorer.commands import Kind, key, kind_of, target_of
 from tales_agents.explorer.decision import Decision
 from tales_agents.explorer.nouns import has_tool, lamps_in
 from tales_agents.explorer.scene import Scene
@@ -91,7 +91,7 @@ def retrace(here: Scene) -> Decision | None:
     needed = {word for command in scored for word in command.split()[1:]}
     for room_id, command in here.lessons.milestones:
         name, trip = key(command), trips.get(room_id)
-        fetches = kind_of(name) <= Kind.TAKE and (has_tool(name) or name.split()[-1] in needed)
+        fetches = kind_of(name) <= Kind.TAKE and (has_tool(name) or target_of(name) in needed)
         if (
             trip
             and (fetches or command in trip.scene.notes.scored)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from tales.mapping import COMPASS, is_dark, movement, opposite
 from tales_agents.explorer.answers import lacks_verb
-from tales_agents.explorer.commands import Kind, habit_of, kind_of, verb_of
+from tales_agents.explorer.commands import Kind, habit_of, kind_of, target_of, verb_of
 from tales_agents.explorer.nouns import has_tool
 
 DROP_AFTER_ROOMS = 3
@@ -65,7 +65,7 @@ class Lessons:
         self.prizes.update(name.split()[-1:] if kind <= Kind.TAKE else ())
 
     def note_outcome(self, name: str, *, achieved: bool, failed: bool) -> None:
-        habit, thing = habit_of(name), name.rpartition(" ")[2]
+        habit, thing = habit_of(name), target_of(name)
         self.fruitless[habit] = 0 if achieved else self.fruitless[habit] + 1
         self.inert[thing] = 0 if achieved else self.inert[thing] + 1 + failed
 

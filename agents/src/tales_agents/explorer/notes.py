@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from tales.mapping import COMPASS, Exit
-from tales_agents.explorer.commands import Kind, key, kind_of, verb_of
+from tales_agents.explorer.commands import Kind, key, kind_of, target_of, verb_of
 
 # A new thing to drop is a thing gained.
 _FINDS = {Kind.TREASURE, Kind.TAKE, Kind.OPEN, Kind.MOVE, Kind.DROP}
@@ -77,18 +77,11 @@ class RoomNotes:
 
     def note_reoffers(self, valid: Iterable[str], cause: Kind) -> None:
         """A door has been shut again, a thing has left the player's hands, or a menu is back."""
+        deposits = [command for command in self.scored if kind_of(command) in (Kind.DROP, Kind.PUT)]
         for name in {*map(key, valid)} - {*map(key, self.valid)}:
             kind = kind_of(name)
-            banked = any(
-                kind_of(c) in (Kind.DROP, Kind.PUT) and name.split()[-1] in c.split() for c in self.scored
-            )
-            lost = (
-                not banked
-                and kind <= Kind.TAKE
-                and cause > Kind.TAKE
-                and cause is not Kind.MOVE
-                and name != "take all"
-            )
+            lost = kind <= Kind.TAKE < cause and cause is not Kind.MOVE and name != "take all"
+            lost &= not any(target_of(name) in deposit.split() for deposit in deposits)
             again = kind in (Kind.OPEN, Kind.UNLOCK) or name.isdigit() or verb_of(name) == "stand"
             undone = kind is not Kind.MOVE and name in map(key, self.scored) and kind > Kind.TAKE
             if self.tried[name] and name not in self.failed and (lost or again or undone):

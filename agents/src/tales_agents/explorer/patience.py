@@ -1,6 +1,6 @@
 """When a room, a verb or a thing has had its chance."""
 
-from tales_agents.explorer.commands import Kind, habit_of, is_blow, is_looking, key, kind_of
+from tales_agents.explorer.commands import Kind, habit_of, is_blow, is_looking, kind_of, target_of
 from tales_agents.explorer.nouns import has_tool, lamps_in
 from tales_agents.explorer.scene import Scene
 
@@ -16,7 +16,7 @@ def is_tired_of(scene: Scene, command: str) -> bool:
     uses, singular = scene.lessons.fruitless[habit], command in scene.uses.singular
     if "patience" not in scene.on or (kind is Kind.LIGHT and lamps_in(command)):
         return False
-    if kind <= Kind.TAKE and life.laden and key(command).split()[-1] in life.taken:
+    if kind <= Kind.TAKE and life.laden and target_of(command) in life.taken:
         return not has_tool(command)  # taking it back would only push out something newer
     if notes.valid and (kind <= Kind.TAKE or is_blow(command) or scene.lessons.pays(habit)):
         return False
@@ -40,4 +40,4 @@ def is_worn_out(scene: Scene, command: str) -> bool:
 
 def _is_inert(scene: Scene, command: str) -> bool:
     """Some things are listed with every verb, only because the game notes that they were named."""
-    return " " in command and scene.lessons.inert[key(command).rpartition(" ")[2]] >= _THING_PATIENCE
+    return " " in command and scene.lessons.inert[target_of(command)] >= _THING_PATIENCE
