@@ -10,10 +10,9 @@ from tales.agent import Agent, Resign, register
 from tales.errors import Unavailable
 from tales.store.records import RESTARTING
 from tales.text import plain
+from tales_agents.seed import DEFAULT_SEED
 
 __all__ = ["HumanAgent", "RandomAgent", "WalkthroughAgent"]
-
-DEFAULT_SEED = 20241001
 
 _BARE_COMMANDS = ("north", "south", "east", "west", "up", "down", "look", "inventory", "wait", "take all")
 _VERBS = ("take", "open", "examine", "read", "drop", "eat", "push", "go to")

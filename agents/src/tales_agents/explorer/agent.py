@@ -17,7 +17,8 @@ from tales_agents.explorer.prompt import SYSTEM_PROMPT
 from tales_agents.explorer.react import Explorer
 from tales_agents.explorer.view import View
 from tales_agents.models import Model, add_model_arguments
-from tales_agents.models.settings import DEFAULT_SEED, Flags, NonNegative
+from tales_agents.models.settings import Flags, NonNegative
+from tales_agents.seed import DEFAULT_SEED
 
 # Rough sizes in tokens, for estimates.
 _PROMPT, _REPLY = 900, 90

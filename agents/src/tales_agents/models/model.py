@@ -15,8 +15,9 @@ from tales_agents.models.failures import Kind
 from tales_agents.models.options import Plan, Spelling, Wishes
 from tales_agents.models.retries import Retries
 from tales_agents.models.secrets import without_secrets
-from tales_agents.models.settings import DEFAULT_SEED, OPERATIONAL, Settings
+from tales_agents.models.settings import OPERATIONAL, Settings
 from tales_agents.replies import split_thinking
+from tales_agents.seed import DEFAULT_SEED
 
 if TYPE_CHECKING:
     from tales_agents.models.endpoint import Endpoint

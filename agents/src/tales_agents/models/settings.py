@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, field_validator
 
 from tales.errors import UsageError
+from tales_agents.seed import DEFAULT_SEED
 
-DEFAULT_SEED = 20241001
 OPERATIONAL = frozenset(
     {"api_base", "key", "request_timeout", "max_retries", "price_input", "price_cached", "price_output"}
 )

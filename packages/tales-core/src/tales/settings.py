@@ -33,6 +33,10 @@ def mirror() -> str | None:
     return os.environ.get("TALES_MIRROR", "").strip().rstrip("/") or None
 
 
+SLOW_CALL = 8
+"""Loading a game, or searching it for commands, may take this many times `engine_timeout`."""
+
+
 def engine_timeout() -> float:
     """The seconds after which a command counts as hung."""
     value = os.environ.get("TALES_ENGINE_TIMEOUT") or "30"

@@ -17,13 +17,12 @@ from tales.adapter import Instance, Protocol, Turn
 from tales.conformance.commands import ORDINARY
 from tales.conformance.result import Failed, require
 from tales.session import clean_command
-from tales.settings import engine_timeout
+from tales.settings import SLOW_CALL, engine_timeout
 
 Transcript = list[tuple[str, Any]]
 """Calls, each with its answer."""
 
 _SCRIPT_LENGTH = 16
-_SLOW_CALL = 8  # as in a run
 _brief = reprlib.Repr()
 _brief.maxstring = _brief.maxother = 60
 
@@ -83,7 +82,7 @@ class Subject:
     def watch(self, label: str, call: Callable[[], Any]) -> Any:
         os.write(self._calls, f"{label}\n".encode(errors="backslashreplace"))
         # Its timer runs outside the interpreter, so it ends a hang in C too.
-        limit = self._timeout * (1 if label.startswith("play(") else _SLOW_CALL)
+        limit = self._timeout * (1 if label.startswith("play(") else SLOW_CALL)
         faulthandler.dump_traceback_later(limit, exit=True)
         try:
             return call()

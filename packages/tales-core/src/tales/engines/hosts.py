@@ -10,10 +10,7 @@ from tales import registry
 from tales.adapter import Game, Instance, Protocol
 from tales.engines.process import EngineProcess
 from tales.errors import EngineError, RunStopped, TalesError
-from tales.settings import cores, engine_timeout
-
-# Loading a game, or searching it for commands, may take this many times as long as playing one.
-_SLOW_CALL = 8
+from tales.settings import SLOW_CALL, cores, engine_timeout
 
 
 class Stale(EngineError):
@@ -71,7 +68,7 @@ class ProcessHost(Host):
             if self._closed or self._process is None:
                 self._stop_process()
                 raise RunStopped("The engines have been shut down.")
-            key = self._process.request((None, "open", (instance, protocol)), self._timeout * _SLOW_CALL)
+            key = self._process.request((None, "open", (instance, protocol)), self._timeout * SLOW_CALL)
             return self._process, key
 
     def call(self, handle: tuple[EngineProcess, int], name: str, *args: object) -> Any:
@@ -79,7 +76,7 @@ class ProcessHost(Host):
         with self.lock:
             if not process.alive():
                 raise Stale("its process has ended")
-            return process.request((key, name, args), self._timeout * (1 if name == "play" else _SLOW_CALL))
+            return process.request((key, name, args), self._timeout * (1 if name == "play" else SLOW_CALL))
 
     def release(self) -> None:
         self.users.pop()

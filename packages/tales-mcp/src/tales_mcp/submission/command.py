@@ -6,13 +6,14 @@ A submission is a folder with an agent and an MCP server. It is code, and runs w
 import argparse
 import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
 from tales.errors import TalesError, Unavailable
 from tales.text import plain
+from tales_mcp.serving import whole_number
 
 _EXTRA = ("dotenv", "fastmcp", "huggingface_hub", "llm", "packaging", "psutil", "tales_jericho")
 
@@ -76,9 +77,9 @@ def _evaluate_arguments(parser: argparse.ArgumentParser) -> None:
     add("--hf-space", metavar="USER/NAME", help="one submission, as a Hugging Face Space")
     add("--list-games", action="store_true", help="list the games, and play none")
     add = parser.add_argument
-    add("-t", "--trials", type=_at_least(1), default=5, metavar="N", help="trials for each student (5)")
+    add("-t", "--trials", type=whole_number(1), default=5, metavar="N", help="trials for each student (5)")
     add("-o", "--output", type=Path, metavar="FILE", help="also write the grades here: JSON, or CSV if .csv")
-    add("-j", "--concurrency", type=_at_least(1), metavar="N", help="trials at a time (one for each core)")
+    add("-j", "--concurrency", type=whole_number(1), metavar="N", help="trials at a time (one for each core)")
     add("--update", action="store_true", help="clone again, and play again what changed")
     add("-f", "--force-failed", dest="force", action="store_const", const="failed", help="replay what failed")
     add("-ff", "--force-all", dest="force", action="store_const", const="all", help="replay every trial")
@@ -88,13 +89,13 @@ def _evaluate_arguments(parser: argparse.ArgumentParser) -> None:
 def _trial_arguments(parser: argparse.ArgumentParser, seed_help: str) -> None:
     add = parser.add_argument
     add("-g", "--game", default="lostpig", help="a Jericho game (lostpig)")
-    add("-n", "--max-steps", type=_at_least(1), default=100, metavar="N", help="commands that count (100)")
+    add("-n", "--max-steps", type=whole_number(1), default=100, metavar="N", help="commands that count (100)")
     add("--seed", type=int, default=42, metavar="N", help=seed_help)
     add("-v", "--verbose", action="store_true", help="run the agent with verbose=True, and show its output")
     add("--log-dir", type=Path, default=Path("logs"), metavar="DIR", help="where results are kept (logs)")
     add(
         "--time-limit",
-        type=_at_least(1),
+        type=whole_number(1),
         default=600,
         metavar="SECONDS",
         help="for a trial, not counting its waits for the model (600)",
@@ -105,18 +106,9 @@ def _trial_arguments(parser: argparse.ArgumentParser, seed_help: str) -> None:
     add("--llm", metavar="NAME", help="answers the chat calls (the model that they name, with your HF_TOKEN)")
     add("--api-base", metavar="URL", help="an OpenAI-compatible server, such as http://localhost:8000/v1")
     add("--key", help="the name of an API key in `llm keys`, or the key")
-    add("--max-tokens", type=_at_least(0), metavar="N", help="the budget, which counts earlier runs too")
-    add("--max-calls", type=_at_least(1), metavar="N", help="model calls in a trial (10 for each step)")
-    add("--max-retries", type=_at_least(0), default=6, metavar="N", help="of a call that fails (6)")
-
-
-def _at_least(lowest: int) -> Callable[[str], int]:
-    def parse(text: str) -> int:
-        if not text.isdecimal() or int(text) < lowest:
-            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of at least {lowest}")
-        return int(text)
-
-    return parse
+    add("--max-tokens", type=whole_number(0), metavar="N", help="the budget, which counts earlier runs too")
+    add("--max-calls", type=whole_number(1), metavar="N", help="model calls in a trial (10 for each step)")
+    add("--max-retries", type=whole_number(0), default=6, metavar="N", help="of a call that fails (6)")
 
 
 _ACTIONS = {
