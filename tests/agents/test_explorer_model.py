@@ -66,6 +66,15 @@ def test_spells_a_command_as_the_game_does(server, asked, played):
     assert begin(server, reply(asked)).decide() == played
 
 
+def test_takes_a_system_prompt_from_a_file(server, tmp_path):
+    (tmp_path / "prompt.txt").write_text("Be bold.\n")
+    server.replies = [reply("sing")]
+    agent = ExplorerAgent(llm="local", api_base=server.url, system_prompt=tmp_path / "prompt.txt")
+    assert agent.begin(DEN).decide() == "sing"
+    assert server.requests[0].messages[0][1] == "Be bold."
+    assert agent.params != ExplorerAgent(llm="local", api_base=server.url).params
+
+
 def test_a_free_tool_is_answered_within_the_step(server):
     explorer = begin(server, reply(tool="get_map", directions=["climb shelf"]), reply("sing"))
     assert explorer.decide() == "sing"
@@ -102,6 +111,7 @@ def test_logs_the_raw_and_the_parsed_reply(server, caplog, monkeypatch):
     ("flags", "complaint"),
     [
         ({"api_base": "http://127.0.0.1:1"}, "--llm"),
+        ({"system_prompt": "prompt.txt"}, "--llm"),
         ({"without": ["luck"]}, "luck"),
         ({"reply_tokens": 0}, "--reply-tokens"),
     ],

@@ -19,10 +19,11 @@ from tales_agents.explorer.view import View
 from tales_agents.models import Model, add_model_arguments
 from tales_agents.models.settings import Flags, NonNegative
 from tales_agents.seed import DEFAULT_SEED
+from tales_agents.system_prompt import SystemPromptFlag, add_system_prompt_argument, system_prompt_of
 
 # Rough sizes in tokens, for estimates.
 _PROMPT, _REPLY = 900, 90
-_NEED_A_MODEL = ("api_base", "key", "option", "extra_body")
+_NEED_A_MODEL = ("api_base", "key", "option", "extra_body", "system_prompt")
 
 
 class _Flags(Flags):
@@ -30,13 +31,14 @@ class _Flags(Flags):
     without: frozenset[str] = frozenset()
     act_temp: NonNegative = 0.0
     reply_tokens: PositiveInt = 1024
+    system_prompt: SystemPromptFlag = None
 
 
 class ExplorerAgent(Agent):
     """It takes its flags as keywords, all optional: `ExplorerAgent(llm="gpt-4o", without=["loops"])`."""
 
     replayable = True
-    operational = Model.operational
+    operational = Model.operational | {"system_prompt"}
 
     def __init__(self, **flags: Any) -> None:
         self._flags = own = _Flags.of(flags)
@@ -44,6 +46,7 @@ class ExplorerAgent(Agent):
         self._model = Model(**{"cache": False, **flags}) if flags.get("llm") is not None else None
         if not self._model and (given := [name for name in _NEED_A_MODEL if flags.get(name)]):
             raise UsageError(f"--{given[0].replace('_', '-')} is for a model. Name one with --llm.")
+        self._system_prompt = system_prompt_of(own.system_prompt, SYSTEM_PROMPT)
         self._game = self._command = ""
         self.explorer: Explorer | None = None
         """That of the game in play, with its memory."""
@@ -52,9 +55,8 @@ class ExplorerAgent(Agent):
     def add_arguments(cls, parser: ArgumentParser) -> None:
         add_model_arguments(parser)
         parser.set_defaults(llm=None)
-        add = parser.add_argument_group(
-            "explorer", "With no --llm it plays by its policies alone."
-        ).add_argument
+        group = parser.add_argument_group("explorer", "With no --llm it plays by its policies alone.")
+        add = group.add_argument
         add(
             "--without",
             nargs="+",
@@ -70,6 +72,7 @@ class ExplorerAgent(Agent):
             metavar="N",
             help="a reply's limit (default: %(default)s)",
         )
+        add_system_prompt_argument(group)
 
     def begin(self, opening: View, game: str = "") -> Explorer:
         """An explorer with this agent's model and flags, for one game."""
@@ -78,6 +81,7 @@ class ExplorerAgent(Agent):
             self._ask if self._model else None,
             seed=self._flags.seed,
             without=self._flags.without,
+            system_prompt=self._system_prompt,
             name=game,
         )
 
@@ -109,7 +113,7 @@ class ExplorerAgent(Agent):
     def params(self) -> dict[str, Any]:
         params: dict[str, Any] = {"seed": self._flags.seed, "without": sorted(self._flags.without) or None}
         if self._model:
-            digest = hashlib.sha256(SYSTEM_PROMPT.encode()).hexdigest()
+            digest = hashlib.sha256(self._system_prompt.encode()).hexdigest()
             params |= {**self._model.params, "system_prompt_sha256": digest}
         return params
 

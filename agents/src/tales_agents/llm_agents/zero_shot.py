@@ -1,23 +1,19 @@
 """The plainest LLM agent, which the others extend."""
 
 import hashlib
-from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
+from argparse import ArgumentParser, BooleanOptionalAction
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, ClassVar
-
-from pydantic import InstanceOf
 
 from tales import journal
 from tales.adapter import Protocol
 from tales.agent import Agent, Estimate, PastStep
-from tales.errors import UsageError
 from tales.journal import Reply
 from tales_agents.models import Model, add_model_arguments
 from tales_agents.models.settings import Flags, NonNegative
 from tales_agents.prompts import SYSTEM_PROMPT, History
 from tales_agents.replies import parse_command
+from tales_agents.system_prompt import SystemPromptFlag, add_system_prompt_argument, system_prompt_of
 
 COMMAND_TOKENS = 100
 
@@ -25,18 +21,11 @@ COMMAND_TOKENS = 100
 _OPENING, _STEP, _COMMAND = 300, 60, 5
 
 
-@dataclass(frozen=True)
-class _Prompt:
-    """Read once, with the flags: every episode has the same text, on any machine."""
-
-    text: str
-
-
 class _Flags(Flags):
     act_temp: NonNegative = 0.0
     context_limit: int | None = None
     conversation: bool = True
-    system_prompt: InstanceOf[_Prompt] | Path | None = None
+    system_prompt: SystemPromptFlag = None
     protocol: Protocol = "standard"
 
 
@@ -52,8 +41,7 @@ class ZeroShotAgent(Agent):
 
     def __init__(self, **flags: Any) -> None:
         self._flags = own = _Flags.of(flags)
-        prompt = _read(own.system_prompt) if isinstance(own.system_prompt, Path) else own.system_prompt
-        self._system_prompt = prompt.text if prompt else self.default_system_prompt
+        self._system_prompt = system_prompt_of(own.system_prompt, self.default_system_prompt)
         self.history = History(
             self._system_prompt, context_limit=own.context_limit, conversation=own.conversation
         )
@@ -62,7 +50,8 @@ class ZeroShotAgent(Agent):
     @classmethod
     def add_arguments(cls, parser: ArgumentParser) -> None:
         add_model_arguments(parser)
-        add = parser.add_argument_group("prompt").add_argument
+        group = parser.add_argument_group("prompt")
+        add = group.add_argument
         add("--act-temp", type=float, default=0.0, metavar="T", help="a command's temperature (default: 0)")
         add("--context-limit", type=int, metavar="N", help="show only the last N steps (default: all)")
         add(
@@ -71,12 +60,7 @@ class ZeroShotAgent(Agent):
             default=True,
             help="send the steps as turns (the default), or all in one message",
         )
-        add(
-            "--system-prompt",
-            type=_read_argument,
-            metavar="FILE",
-            help="a system prompt in place of the agent's own",
-        )
+        add_system_prompt_argument(group)
 
     def act(self, obs: str, reward: int, done: bool, infos: dict[str, Any]) -> str:
         reply = self.decide(obs, infos)
@@ -131,18 +115,3 @@ class ZeroShotAgent(Agent):
             **self._flags.model_dump(include={"act_temp", "context_limit", "conversation"}),
             "system_prompt_sha256": hashlib.sha256(self._system_prompt.strip().encode()).hexdigest(),
         }
-
-
-def _read_argument(path: str) -> _Prompt:
-    try:
-        return _read(Path(path))
-    except UsageError as error:
-        raise ArgumentTypeError(str(error)) from None
-
-
-def _read(path: Path) -> _Prompt:
-    try:
-        return _Prompt(path.expanduser().read_text(encoding="utf-8-sig").strip())
-    except (OSError, ValueError) as error:
-        cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
-        raise UsageError(f"--system-prompt takes a text file, and {path} can't be read: {cause}.") from None
