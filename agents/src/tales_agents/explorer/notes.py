@@ -1,4 +1,4 @@
-"""What has been tried in one room, and what is left to try."""
+"""What has been tried in one room, and what came of it."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -34,7 +34,7 @@ class RoomNotes:
     perilous: bool = False
     """Merely staying here has been fatal."""
     revealed: set[str] = field(default_factory=set)
-    """Those that appeared when something was done here."""
+    """The admissible commands that appeared when something was done here."""
     proposed: tuple[str, ...] | None = None
     """What a model has proposed, once it has been asked."""
     guessed: dict[str, None] = field(default_factory=dict)
