@@ -36,11 +36,14 @@ def test_each_handle_has_its_own_game_up_to_the_limit():
             handle = bob.handle
         with connect(server.url) as later:
             assert later.data("memory", handle=handle)["score"] == 1
-    assert [(log.status, log.summary.highscore) for log in stored("logs")] == [
-        ("finished", 3),
-        ("finished", 0),
-        ("finished", 1),
+    # Repeats are numbered by their first steps, and Ann's and Bob's were sent at once.
+    logs = sorted(stored("logs"), key=lambda log: len(log.steps), reverse=True)
+    assert [(log.status, len(log.steps), log.summary.highscore) for log in logs] == [
+        ("finished", 18, 3),
+        ("finished", 15, 0),
+        ("finished", 1, 1),
     ]
+    assert [log.header.repeat for log in logs] in ([0, 1, 2], [1, 0, 2])
 
 
 def test_an_idle_game_is_finished_and_frees_its_place():
