@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 from support.needs import ROOT, SHARED
 
@@ -18,6 +19,18 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # Neither luck nor a busy machine decides an ordinary run. The search for new cases is a sweep.
+    sweep = config.getoption("--exhaustive")
+    settings.register_profile(
+        "tales",
+        max_examples=5000 if sweep else 150,
+        derandomize=not sweep,
+        database=None,
+        deadline=None,
+        suppress_health_check=[HealthCheck.too_slow],
+    )
+    settings.load_profile("tales")
+
     shared_games = SHARED / "games"
     cache = shared_games if shared_games.is_dir() else Path.home() / ".cache" / "tales"
     os.environ.setdefault("TALES_CACHE_HOME", str(cache))

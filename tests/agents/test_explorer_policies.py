@@ -1,7 +1,7 @@
 """Each policy, on and off, in a situation that calls for it."""
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from tales.adapter import Inspection
@@ -321,7 +321,6 @@ VIEWS = st.builds(
 )
 
 
-@settings(deadline=None)
 @given(VIEWS, st.lists(st.tuples(COMMANDS, VIEWS), max_size=12))
 def test_has_a_command_whatever_has_happened(opening, steps):
     memory = Memory(opening)

@@ -1,7 +1,7 @@
 from contextlib import suppress
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from tales_agents.explorer import InvalidReply, ParsedReply, parse_reply
@@ -68,7 +68,6 @@ def test_reads_a_list_of_commands(text):
     assert parse_commands(text) == ["north", "take key"]
 
 
-@settings(max_examples=150, deadline=None)
 @given(
     st.lists(
         st.sampled_from([*'{}[]:,"\n', '"tool"', '"args"', '"exits"', "action:", "null", "1"]) | st.text()

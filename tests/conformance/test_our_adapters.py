@@ -41,7 +41,7 @@ def test_any_commands_are_answered_and_replay(game, examples, workdir):
             answers.append(env.reset() if ended else answer)
         return answers
 
-    @settings(max_examples=examples, derandomize=True, database=None, deadline=None)
+    @settings(max_examples=examples)
     @given(st.lists(COMMAND, min_size=1, max_size=6))
     @example(["\\boxed{north}", "look \\U", "\x0e\x00", "\ud800", "look\nnorth", "a" + "é" * 5000])
     def holds(commands):

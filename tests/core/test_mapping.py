@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from tales.adapter import Inspection
@@ -194,7 +194,6 @@ def test_a_restart_keeps_the_map():
     assert labels(world) == ["Porch", "Hall"]
 
 
-@settings(max_examples=60, deadline=None)
 @given(
     st.lists(
         st.tuples(

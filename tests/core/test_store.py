@@ -3,7 +3,7 @@ import json
 import shutil
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from support.needs import ROOT
@@ -110,7 +110,6 @@ texts = st.lists(st.sampled_from(["a", "room", "long " * 10, "\n"]), max_size=4)
 requests = st.lists(st.builds(Message, st.sampled_from(["user", "assistant"]), texts), max_size=6)
 
 
-@settings(derandomize=True, deadline=None, database=None)
 @given(requests, requests, texts)
 def test_any_request_is_recovered_from_its_difference(last, messages, observation):
     for request in (messages, last + messages, last[1:] + messages):

@@ -4,13 +4,14 @@ import os
 import random
 import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
 import pytest
 
 from support.cli import command, episodes, tales, transcripts
-from support.model_server import ModelServer
+from support.model_server import ModelServer, default_reply
 from support.needs import need_games
 from support.processes import marked, wait_until
 
@@ -76,17 +77,24 @@ def test_sigkill_again_and_again_repeats_only_the_calls_in_flight(scratch):
 
 def test_killing_engines_and_jvms_changes_no_transcript(scratch):
     clean_run("--nb-steps", 30)
-    victims = []
-    with ModelServer(latency=0.05) as server, start(zero_shot(server, "--nb-steps", 30), scratch) as run:
-        for wanted, step in (("py4j.GatewayServer", 5), ("tales.engines.worker", 15)):
-            wait_until(lambda step=step: sum(b"fruit" in sent.raw for sent in server.requests) > step)
-            children = psutil.Process(run.pid).children(recursive=True)
-            victims.append(
-                [child for child in children if wanted in (child.as_dict(["cmdline"])["cmdline"] or ())]
-            )
-            for victim in victims[-1]:
-                victim.kill()
-    assert (run.returncode, all(victims)) == (0, True)
+    plan, killed = {5: "py4j.GatewayServer", 15: "tales.engines.worker"}, set()
+
+    def kill_and_reply(request):
+        """ScienceWorld's episode waits for this reply, so its processes are still there."""
+        if "fruit" in request.messages[1][1] and (wanted := plan.get(len(request.messages) // 2)):
+            for child in psutil.Process(run.pid).children(recursive=True):
+                with suppress(psutil.NoSuchProcess):
+                    if wanted in child.cmdline():
+                        child.kill()
+                        killed.add(wanted)
+        return default_reply(request)
+
+    with (
+        ModelServer(kill_and_reply, latency=0.05) as server,
+        start(zero_shot(server, "--nb-steps", 30), scratch) as run,
+    ):
+        run.wait()
+    assert (run.returncode, killed) == (0, set(plan.values()))
     assert transcripts("logs") == transcripts("clean")
 
 

@@ -8,9 +8,10 @@ from urllib.parse import urlsplit
 import pytest
 
 from support import cli
-from support.mcp_servers import eventually, listening, stored
+from support.mcp_servers import listening, stored
 from support.model_server import ModelServer
 from support.needs import missing, need_games
+from support.processes import wait_until
 
 MARKUP = '<img src=x onerror="document.title=1"> ${1+1} {{x}} **b**'
 QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
@@ -124,11 +125,11 @@ def test_each_visitor_plays_a_game_of_their_own(visit, site):
 
     def statuses():
         bob.page.wait_for_timeout(50)
-        runs = [log for log in stored(site.logs) if log.steps[0].command in ("north", MARKUP)]
+        runs = [log for log in stored(site.logs) if log.steps and log.steps[0].command in ("north", MARKUP)]
         return {log.header.game: log.status for log in runs if not log.calls}
 
     ann.page.close()
-    eventually(lambda: statuses() == {"JerichoEnvZork1": "finished", "JerichoEnvDetective": "unfinished"})
+    wait_until(lambda: statuses() == {"JerichoEnvZork1": "finished", "JerichoEnvDetective": "unfinished"})
 
 
 @pytest.mark.exhaustive

@@ -6,8 +6,9 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from support.mcp_servers import MCP, connect, eventually, listening, stored
+from support.mcp_servers import MCP, connect, listening, stored
 from support.plugins import toy  # noqa: F401
+from support.processes import wait_until
 
 pytestmark = pytest.mark.usefixtures("toy", "workdir")
 
@@ -54,7 +55,7 @@ def test_an_idle_game_is_finished_and_frees_its_place():
         player.tools()
         player.call("new_game", game="ladder")
         player.play("up")
-        eventually(lambda: stored("logs")[0].status == "finished")
+        wait_until(lambda: stored("logs")[0].status == "finished")
         assert "after 2 idle seconds" in player.error("play_action", action="up")
         expired = player.handle
         assert player.data("new_game", game="ladder")["handle"] != expired

@@ -7,11 +7,12 @@ import threading
 from xml.etree import ElementTree
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
-from support.mcp_servers import eventually, stored
+from support.mcp_servers import stored
 from support.plugins import toy  # noqa: F401
+from support.processes import wait_until
 from tales import journal
 from tales.adapter import Inspection
 from tales.agent import Agent, register
@@ -43,7 +44,6 @@ def test_a_room_lies_in_its_direction_even_where_another_was():
     assert cells["1"][1] == cells["3"][1] == cells["2"][1] < cells["0"][1]
 
 
-@settings(max_examples=60, deadline=None, database=None)
 @given(st.lists(st.tuples(st.sampled_from([*COMPASS, "enter", "pray"]), st.integers(0, 15)), max_size=40))
 def test_rooms_never_overlap_and_no_passage_crosses_one(moves):
     game_map = walk(moves)
@@ -142,7 +142,7 @@ def test_leaving_does_not_wait_for_the_model_and_spends_no_more(visits, watch, t
     assert list(frames) == []
     assert stored(tmp_path / "logs") == []
     answered.set()
-    eventually(lambda: [log.status for log in stored(tmp_path / "logs")] == ["finished"])
+    wait_until(lambda: [log.status for log in stored(tmp_path / "logs")] == ["finished"])
     (log,) = stored(tmp_path / "logs")
     assert (len(log.calls), log.end.resigned) == (1, True)
 

@@ -8,8 +8,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from support.mcp_servers import MCP, QUERIES, eventually, stdio, stored
+from support.mcp_servers import MCP, QUERIES, stdio, stored
 from support.plugins import toy  # noqa: F401
+from support.processes import running, wait_until
 from tales import Episode
 from tales.store import find_runs
 from tales_mcp.recorder import Recorder
@@ -158,7 +159,7 @@ def test_stopping_finishes_the_run_and_leaves_no_engine(stop, code):
         assert "Traceback" not in server.stderr.read()
     (log,) = stored("logs")
     assert (log.status, len(log.steps)) == ("finished", 1)
-    eventually(lambda: not engine.is_running())
+    wait_until(lambda: not running(engine))
 
 
 @pytest.mark.parametrize(

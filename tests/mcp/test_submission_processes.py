@@ -10,6 +10,7 @@ from concurrent.futures import CancelledError
 import psutil
 import pytest
 
+from support.processes import running, wait_until
 from tales_mcp.submission import processes
 
 SLEEPER = ["sh", "-c", "trap '' TERM; sleep 600 & echo $! > pid.partial; mv pid.partial pid; wait"]
@@ -47,7 +48,7 @@ def test_killing_the_grader_ends_it(tmp_path):
             time.sleep(0.05)
         orphan = psutil.Process(sleeper(tmp_path))
         grader.kill()
-    orphan.wait(30)
+    wait_until(lambda: not running(orphan), 30)
 
 
 def test_a_flood_keeps_its_start_and_its_end(tmp_path):

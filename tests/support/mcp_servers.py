@@ -5,12 +5,13 @@ import re
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
+
+from support.processes import wait_until
 
 MCP = (sys.executable, "-m", "tales_mcp")
 QUERIES = ("memory", "location", "inventory", "objects_here", "objects", "valid_actions", "get_map")
@@ -77,7 +78,7 @@ def listening(*command):
             return re.search(r" at (http://\S+)\s", said.read_text())
 
         try:
-            process.url = eventually(address, seconds=180)[1]
+            process.url = wait_until(address, seconds=180)[1]
             yield process
             process.terminate()
             assert process.wait(60) == 0
@@ -85,14 +86,6 @@ def listening(*command):
         finally:
             process.kill()
             process.wait()
-
-
-def eventually(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
-    return result
 
 
 def stored(folder):

@@ -6,10 +6,12 @@ import psutil
 
 
 def wait_until(condition, seconds=120):
+    """Returns the condition's first true value."""
     deadline = time.monotonic() + seconds
-    while not condition():
+    while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
+    return result
 
 
 def running(process):
