@@ -112,7 +112,7 @@ def test_chat_of_training_games_has_no_warning_and_takes_a_prompt(tmp_path, caps
         (["csv"], "--out"),
         (["chat", "--min-score", "50"], "from 0 to 1"),
         (["chat", "--min-score", "nan"], "from 0 to 1"),
-        (["chat", "--system-prompt", "absent"], "Can't read"),
+        (["chat", "--system-prompt", "absent"], "absent can't be read: No such file"),
         (["latex", "--min-score", "1"], "no use for --min-score"),
         (["latex", "--out", "."], "is a folder"),
     ],

@@ -7,6 +7,7 @@ from pathlib import Path
 from pydantic import InstanceOf
 
 from tales.errors import UsageError
+from tales.text import read_system_prompt
 
 
 @dataclass(frozen=True)
@@ -25,20 +26,13 @@ def add_system_prompt_argument(group: _ActionsContainer) -> None:
 
 
 def system_prompt_of(flag: SystemPromptFlag, default: str) -> str:
-    prompt = _read(flag) if isinstance(flag, Path) else flag
-    return prompt.text if prompt else default
+    if isinstance(flag, Path):
+        return read_system_prompt(flag)
+    return flag.text if flag else default
 
 
 def _read_argument(path: str) -> _Prompt:
     try:
-        return _read(Path(path))
+        return _Prompt(read_system_prompt(Path(path)))
     except UsageError as error:
         raise ArgumentTypeError(str(error)) from None
-
-
-def _read(path: Path) -> _Prompt:
-    try:
-        return _Prompt(path.expanduser().read_text(encoding="utf-8-sig").strip())
-    except (OSError, ValueError) as error:
-        cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
-        raise UsageError(f"--system-prompt takes a text file, and {path} can't be read: {cause}.") from None

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tales.errors import UsageError
 from tales.store import EpisodeLog
+from tales.text import read_system_prompt
 from tales_benchmark.export import Request
 from tales_benchmark.report.output import text_file
 from tales_benchmark.report.wording import count
@@ -17,7 +18,7 @@ def write_chat(request: Request) -> list[Path]:
     lowest = request.min_score or 0
     if not 0 <= lowest <= 1:
         raise UsageError(f"--min-score is {lowest:g}. Give a score from 0 to 1, such as 0.5 for 50%.")
-    prompt = _read(request.system_prompt) if request.system_prompt else None
+    prompt = read_system_prompt(request.system_prompt) if request.system_prompt else None
     kept: Counter[str] = Counter()
 
     def add(split: str, log: EpisodeLog) -> None:
@@ -49,10 +50,3 @@ def _messages(log: EpisodeLog, prompt: str | None) -> list[dict[str, str]]:
         messages.append({"role": "user", "content": f"{log.observation(step.step)}\n> "})
         messages.append({"role": "assistant", "content": f"{step.command}\n"})
     return messages
-
-
-def _read(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig").strip()
-    except (OSError, UnicodeError) as error:
-        raise UsageError(f"Can't read the system prompt {path} ({error}). Name a UTF-8 text file.") from error

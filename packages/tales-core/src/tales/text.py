@@ -1,8 +1,25 @@
-"""Show and compare what a model or a game wrote."""
+"""Read, show and compare the text of prompts, models and games."""
 
 import re
+from pathlib import Path
+
+from tales.errors import UsageError
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def read_system_prompt(path: Path) -> str:
+    """The text of the file that `--system-prompt` names."""
+    try:
+        return path.expanduser().read_text(encoding="utf-8-sig").strip()
+    except (OSError, ValueError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
+        raise UsageError(f"--system-prompt takes a text file, and {path} can't be read: {cause}.") from None
+
+
+def first_paragraph(text: str) -> str:
+    """Games wrap no lines, so each line is a paragraph."""
+    return text.strip().partition("\n")[0]
 
 
 def plain(text: str) -> str:

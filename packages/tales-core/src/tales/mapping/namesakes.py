@@ -7,6 +7,7 @@ from typing import NamedTuple
 from tales.mapping.moves import opposite
 from tales.mapping.reading import Sighting
 from tales.mapping.rooms import Room
+from tales.text import first_paragraph
 
 
 class Arrival(NamedTuple):
@@ -72,5 +73,5 @@ class Namesakes:
 
 def _reads_alike(first: str, second: str) -> bool:
     """Whether two descriptions share most words of their first paragraphs."""
-    ours, theirs = (set(text.strip().partition("\n")[0].split()) for text in (first, second))
+    ours, theirs = (set(first_paragraph(text).split()) for text in (first, second))
     return len(ours & theirs) > 0.7 * len(ours | theirs)

@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from tales.text import first_paragraph
+
 _DARK = re.compile(
     r"pitch[ -](?:black|dark)|too dark to see|can't see a thing|(?:total|complete|utter) darkness"
     r"|^darkness$|it(?: is|'s) (?:completely|totally) dark",
@@ -69,7 +71,7 @@ class Sighting:
     @property
     def places(self) -> bool:
         """Whether the first paragraph tells where the player is, or names an exit. News does neither."""
-        paragraph = self.body.strip().partition("\n")[0]
+        paragraph = first_paragraph(self.body)
         return bool(_PLACING.match(paragraph) or read_exits(paragraph))
 
     @property
