@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 from tales_agents.explorer import hunches, options, ways
@@ -53,52 +54,63 @@ class _Trip(NamedTuple):
         return Decision(self.route[0], "routing") if self.route else Decision(command, reason)
 
 
-def best_errand(here: Scene) -> Decision | None:
-    """The command, or the first step towards it, whose distance and handicap add up to least."""
-    trips = {by_night: _trips(here, by_night) for by_night in (False, True)}
+class Errands:
+    """Those open to the player for one step."""
 
-    def cost(errand: _Errand, trip: _Trip) -> int:
-        exploring = errand.reason == "move" and "bearings" in here.on
-        return (
-            errand.handicap + trip.cost + exploring * _LOOP_COST * here.lessons.looped[trip.scene.room.name]
-        )
+    def __init__(self, here: Scene) -> None:
+        self._here = here
 
-    # When retracing has led nowhere, the old points can wait until there are new ones to add them to.
-    old_points = retrace(here) if here.memory.life.advanced else None
-    choices = [(errand, trip) for errand in _ERRANDS for trip in trips[errand.by_night]]
-    for errand, trip in sorted(choices, key=lambda choice: cost(*choice)):
-        if old_points and cost(errand, trip) > _LATE_RETRACE_COST:
-            break
-        if commands := errand.commands(trip.scene):
-            return trip.first_step(commands[0], errand.reason)
-    return old_points
+    def best(self) -> Decision | None:
+        """The command, or the first step towards it, whose distance and handicap add up to least."""
+        here, by_day = self._here, _trips(self._here, by_night=False)
 
+        def cost(errand: _Errand, trip: _Trip) -> int:
+            exploring = errand.reason == "move" and "bearings" in here.on
+            loops = here.lessons.looped[trip.scene.room.name] if exploring else 0
+            return errand.handicap + trip.cost + _LOOP_COST * loops
 
-def redo(here: Scene) -> Decision | None:
-    """What uncovered something in this room, or scored, in an earlier life."""
-    notes = here.notes
-    done = [*notes.unbarred, *(command for command in notes.scored if kind_of(command) is not Kind.MOVE)]
-    due = _not_yet_redone(here, done) if "retrace" in here.on else []
-    return Decision(due[0], "retrace") if due else None
+        # When retracing has led nowhere, the old points can wait until there are new ones to add them to.
+        old_points = self.retrace if here.memory.life.advanced else None
+        choices = [
+            (errand, trip) for errand in _ERRANDS for trip in (self._by_night if errand.by_night else by_day)
+        ]
+        for errand, trip in sorted(choices, key=lambda choice: cost(*choice)):
+            if old_points and cost(errand, trip) > _LATE_RETRACE_COST:
+                break
+            if commands := errand.commands(trip.scene):
+                return trip.first_step(commands[0], errand.reason)
+        return old_points
 
+    def redo(self) -> Decision | None:
+        """What uncovered something in this room, or scored, in an earlier life."""
+        here, notes = self._here, self._here.notes
+        done = [*notes.unbarred, *(command for command in notes.scored if kind_of(command) is not Kind.MOVE)]
+        due = _not_yet_redone(here, done) if "retrace" in here.on else []
+        return Decision(due[0], "retrace") if due else None
 
-def retrace(here: Scene) -> Decision | None:
-    """Do again, in the same order, what scored, and fetch the things that it needed."""
-    if "retrace" not in here.on:
+    @cached_property
+    def retrace(self) -> Decision | None:
+        """Do again, in the same order, what scored, and fetch the things that it needed."""
+        here = self._here
+        if "retrace" not in here.on:
+            return None
+        trips = {trip.scene.room.id: trip for trip in self._by_night}
+        scored = [command for notes in here.memory.notes.values() for command in notes.scored]
+        needed = {word for command in scored for word in command.split()[1:]}
+        for room_id, command in here.lessons.milestones:
+            name, trip = key(command), trips.get(room_id)
+            fetches = kind_of(name) <= Kind.TAKE and (has_tool(name) or target_of(name) in needed)
+            if (
+                trip
+                and (fetches or command in trip.scene.notes.scored)
+                and _not_yet_redone(trip.scene, [command])
+            ):
+                return trip.first_step(command, "retrace")
         return None
-    trips = {trip.scene.room.id: trip for trip in _trips(here, by_night=True)}
-    scored = [command for notes in here.memory.notes.values() for command in notes.scored]
-    needed = {word for command in scored for word in command.split()[1:]}
-    for room_id, command in here.lessons.milestones:
-        name, trip = key(command), trips.get(room_id)
-        fetches = kind_of(name) <= Kind.TAKE and (has_tool(name) or target_of(name) in needed)
-        if (
-            trip
-            and (fetches or command in trip.scene.notes.scored)
-            and _not_yet_redone(trip.scene, [command])
-        ):
-            return trip.first_step(command, "retrace")
-    return None
+
+    @cached_property
+    def _by_night(self) -> list[_Trip]:
+        return _trips(self._here, by_night=True)
 
 
 def _not_yet_redone(scene: Scene, commands: list[str]) -> list[str]:

@@ -43,6 +43,10 @@ class Memory:
         return self.notes[self.room.id]
 
     @property
+    def last(self) -> StepRecord | None:
+        return self.history[-1] if self.history else None
+
+    @property
     def inventory(self) -> tuple[str, ...]:
         known = self.view.inspection.inventory if self.view.inspection else None
         droppable = [key(c)[5:] for c in self.view.valid or () if verb_of(c) == "drop" and c != "drop all"]
@@ -51,7 +55,7 @@ class Memory:
     @property
     def restarting(self) -> bool:
         """The game has been told to restart, and wants that confirmed."""
-        return bool(self.history) and self.history[-1].command == "restart" and not self.history[-1].fatal
+        return self.last is not None and self.last.command == "restart" and not self.last.fatal
 
     def point_of_no_return(self) -> tuple[str, str] | None:
         """The last step of this life out of a room that is now out of reach, as (room id, command)."""
@@ -125,7 +129,7 @@ class Memory:
 
     def _note_arrival(self, origin: Room, command: str) -> None:
         name, life, exits = key(command), self.life, self.room.exits
-        asked = self.history[-1].command if self.history and name == "yes" else ""
+        asked = self.last.command if self.last and name == "yes" else ""
         if (way := movement(asked)) in origin.exits:  # it had only asked whether the player was sure
             name, origin.exits[way] = way, Exit(asked, self.room.id)
             self.notes[origin.id].failed.discard(way)

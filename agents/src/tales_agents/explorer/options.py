@@ -1,5 +1,6 @@
 """What is left to do in a room. Each list holds commands that are not ruled out, best first."""
 
+from tales.text import first_paragraph
 from tales_agents.explorer import hunches
 from tales_agents.explorer.commands import Kind, habit_of, is_blow, key, kind_of, verb_of
 from tales_agents.explorer.nouns import (
@@ -53,7 +54,7 @@ def samples(scene: Scene) -> list[str]:
 
 def retries(scene: Scene) -> list[str]:
     """What has been tried here, but not with things as they now are."""
-    notes, exits, history = scene.notes, scene.room.exits, scene.memory.history
+    notes, exits, last = scene.notes, scene.room.exits, scene.memory.last
 
     def is_due(name: str) -> bool:
         kind = kind_of(name)
@@ -65,8 +66,8 @@ def retries(scene: Scene) -> list[str]:
 
     due = [c for c in scene.shuffled(notes.valid) if "persistence" in scene.on and is_due(key(c))]
     # One control has just been set, so the others come first.
-    last = habit_of(history[-1].command) if history else None
-    return sorted(due, key=lambda command: (habit_of(command) == last, notes.tried[key(command)]))
+    just_set = habit_of(last.command) if last else None
+    return sorted(due, key=lambda command: (habit_of(command) == just_set, notes.tried[key(command)]))
 
 
 def dregs(scene: Scene) -> list[str]:
@@ -79,7 +80,7 @@ def _offered(scene: Scene) -> list[str]:
     memory, notes, lessons = scene.memory, scene.notes, scene.lessons
     listed = (*notes.valid, *hunches.by_analogy(scene)) if notes.valid else notes.proposed or notes.guessed
     offered = scene.shuffled(scene.untried(dict.fromkeys(listed)))
-    fighting = scene.room is memory.room and any(is_blow(step.command) for step in memory.history[-1:])
+    fighting = scene.room is memory.room and memory.last and is_blow(memory.last.command)
     if (notes.perilous or fighting) and "deaths" in scene.on:
         offered = [c for c in offered if is_blow(c) or (kind_of(c) <= Kind.OPEN and not fighting)]
 
@@ -101,8 +102,8 @@ def _lays_bare(scene: Scene, command: str) -> bool:
     """Breaking the scenery, or emptying what the player has not filled, is often the puzzle."""
     thing = command.partition(" ")[2]
     if verb_of(command) == "hit":
-        scenery = scene.room.description.partition("\n")[0]  # where a person's name has a capital
+        scenery = first_paragraph(scene.room.description)  # where a person's name has a capital
         return f" {thing}" in scenery and not (has_person(thing) or lamps_in(thing))
-    filled = any(kind_of(name) is Kind.PUT for name in scene.memory.life.done)
-    unplayed = not scene.lessons.has_played(key(command))
-    return verb_of(command) == "empty" and command.count(" ") == 1 and unplayed and not filled
+    if verb_of(command) != "empty" or command.count(" ") != 1 or scene.lessons.has_played(key(command)):
+        return False
+    return not any(kind_of(name) is Kind.PUT for name in scene.memory.life.done)

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Collection
 
 from tales.mapping import COMPASS
-from tales_agents.explorer import errands, options, reflexes
+from tales_agents.explorer import options, reflexes
 from tales_agents.explorer.commands import Kind, key, kind_of
 from tales_agents.explorer.decision import Decision
+from tales_agents.explorer.errands import Errands
 from tales_agents.explorer.judge import objection, policies_on
 from tales_agents.explorer.memory import Memory
 from tales_agents.explorer.scene import Scene
@@ -21,16 +22,16 @@ class Policies:
 
     def choose(self) -> Decision:
         memory, here = self._memory, self._here()
-        stalled = any(step.stalled for step in memory.history[-1:])
+        errands, stalled = Errands(here), bool(memory.last and memory.last.stalled)
         return (
             self._reflex("escape", lambda here: reflexes.escape(here, memory.life.confined >= _TRAPPED_AFTER))
             or self.in_darkness()
             or self._reflex("hints", reflexes.hints)
             or self._reflex("persistence", reflexes.persistence)
-            or errands.redo(here)
+            or errands.redo()
             or _worthwhile(here)
-            or (None if memory.lessons.idle_lives else errands.retrace(here))
-            or errands.best_errand(here)
+            or (None if memory.lessons.idle_lives else errands.retrace)
+            or errands.best()
             or self._reflex("escape", lambda here: reflexes.escape(here, stalled))
             or _wander(here)
         )

@@ -47,7 +47,7 @@ def build_prompt(memory: Memory) -> str:
         "Failed everywhere": _listed(memory.lessons.dropped),
         "Ended the game here": _listed(sorted(notes.fatal)),
     }
-    if memory.history and memory.history[-1].stalled:
+    if memory.last and memory.last.stalled:
         sections["Warning"] = (
             "Nothing new has happened for several steps. Try something else, or go elsewhere."
         )

@@ -18,7 +18,7 @@ def escape(here: Scene, stuck: bool) -> list[str]:
         return []
     if memory.restarting:
         return ["yes"]
-    regrets = memory.life.steps <= _CHEAP_LIFE and any(step.score_change < 0 for step in memory.history[-1:])
+    regrets = memory.life.steps <= _CHEAP_LIFE and memory.last and memory.last.score_change < 0
     trapped = stuck and not here.notes.tried["restart"] and memory.point_of_no_return()
     return ["restart"] if regrets or trapped else []
 
@@ -36,8 +36,7 @@ def darkness(here: Scene) -> list[str]:
 
 
 def hints(here: Scene) -> list[str]:
-    view, tried = here.memory.view, here.notes.tried
-    last = here.memory.history[-1] if here.memory.history else None
+    view, last, tried = here.memory.view, here.memory.last, here.notes.tried
     asked = asked_for(view.restart or view.text, failed=bool(last and last.failed))
     if last and kind_of(last.command) in (Kind.OPEN, Kind.PUSH) and "reveal" in view.text:
         asked += [way for way in read_exits(view.text) if not (tried[way] or here.notes.lists(way))]
@@ -47,9 +46,9 @@ def hints(here: Scene) -> list[str]:
 
 def persistence(here: Scene) -> list[str]:
     memory, notes = here.memory, here.notes
-    if not memory.history or memory.history[-1].fatal:
+    if not memory.last or memory.last.fatal:
         return []
-    last, failed = memory.history[-1].command, memory.history[-1].failed
+    last, failed = memory.last.command, memory.last.failed
     weapons, foe = weapons_in(" ".join(memory.inventory).lower()), foe_in(memory.view.text)
     if weapons and foe and notes.tried[blow := f"kill {foe} with {weapons[0]}"] < _MOST_REPEATS:
         return here.allowed([blow])
