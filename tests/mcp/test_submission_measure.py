@@ -55,7 +55,10 @@ def test_a_negative_score_is_graded_as_one(grade):
     need_games("wishbringer")
     game = zork_env.TextAdventureEnv("wishbringer")
     game.reset()
-    assert [game.step(command) for command in INTO_THE_PIT][-1].score == -6
+    *_, fall = map(game.step, INTO_THE_PIT)
+    assert (fall.score, fall.reward) == (-6, -10)
+    _, reward, _, info = game.env.step("look")
+    assert (reward, info["score"]) == (0, -6)
     trial = grade(story="wishbringer")
     assert (trial.score, trial.highest_score) == (-6, 4)
 

@@ -35,9 +35,11 @@ class MeasuredFrotzEnv(FrotzEnv):  # type: ignore[misc]
 
     def step(self, action: str) -> Any:
         line = _UNSAFE.sub(" ", action).encode()[:_LINE_BYTES].decode(errors="ignore")
-        text, reward, done, info = super().step(line)
+        before = self.get_score()
+        text, _, done, info = super().step(line)
         self._record("step", command=line, text=text)
-        return text, reward, done, info
+        score = self.get_score()  # Jericho's own reward and score have no sign
+        return text, score - before, done, info | {"score": score}
 
     def set_state(self, state: Any) -> None:
         super().set_state(state)
