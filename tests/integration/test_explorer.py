@@ -16,7 +16,7 @@ from support.needs import need_games
 from tales.episode import Episode
 from tales.mapping import GameMap
 from tales_agents.baselines import RandomAgent
-from tales_agents.explorer import ExplorerAgent
+from tales_agents.explorer import ExplorerAgent, connect
 from tales_agents.explorer.__main__ import main
 
 ALL_ASSISTS = ("admissible-commands", "inspect")
@@ -101,6 +101,14 @@ def test_plays_over_stdio_as_it_does_in_a_run(workdir, capsys):
     assert commands(served) == commands(direct)
     assert any(step.restart for step in served.steps)
     assert capsys.readouterr().out == f"Highest score: {direct.highscore} of 360, in 30 steps.\n"
+
+
+def test_a_client_that_sees_no_opening_knows_the_score_after_a_restart(workdir):
+    need_games("detective")
+    with connect(shlex.join(command("mcp", "--game", "detective", "--tools", "play_action"))) as game:
+        assert game.play("take paper").score == 20
+        *_, death = map(game.play, ["north", "west", "north"])
+    assert (bool(death.restart), death.score) == (True, 10)
 
 
 def test_plays_over_http_with_few_tools_and_a_model(workdir):

@@ -23,10 +23,13 @@ def test_a_game_is_played_by_the_rules_and_stored():
         assert "Ladder test-0" in player.text("memory")
         assert player.play("up") == "Move 1: rung 1.\n\n[Score: 1 | Moves: 1]"
         assert [step.command for step in stored("logs")[0].steps] == ["up"]
-        assert player.play("jump") == (
+        fall = player.call("play_action", action="jump")
+        assert fall.content[0].text == (
             "Move 2: rung 1.\n\n[Score: 1 | Moves: 2]\n\nGAME OVER: you lost.\n\n"
             "-= Restarting =-\nLadder test-0, seed None.\n\n[Score: 0 | Moves: 0]"
         )
+        facts = [fall.structured_content[name] for name in ("score", "moves", "after_restart")]
+        assert facts == [1, 2, {"score": 0, "moves": 0}]
         assert "nothing was played" in player.play("up\nup")
         assert player.data("play_action", action=0)["moves"] == 1  # as a model answers a numbered menu
         player.play(*["wait"] * 100)

@@ -27,7 +27,6 @@ class RemoteGame:
     def __init__(self, portal: "BlockingPortal", client: "Client") -> None:
         self._portal, self._client = portal, client
         self._handle: dict[str, str] = {}
-        self._opening: tuple[int, int] | None = None
         self.tools = {tool.name for tool in portal.call(client.list_tools).tools}
         self.standing: dict[str, Any] = {}
         """The server's latest `score`, `highscore`, `max_score`, `moves`, `steps` and `over`."""
@@ -37,7 +36,7 @@ class RemoteGame:
     def start(self, game: str | None = None, seed: int | None = None) -> View:
         choice = {name: value for name, value in (("game", game), ("seed", seed)) if value is not None}
         if "new_game" in self.tools:
-            answer, self._opening = self._call("new_game", **choice), None
+            answer = self._call("new_game", **choice)
             self._handle = {"handle": answer["handle"]} if "handle" in answer else {}
             return self._view(answer, "text")
         if choice:
@@ -58,10 +57,8 @@ class RemoteGame:
             raise UsageError(
                 f"The server's answer lacks {error}. Give --server a `tales mcp` server."
             ) from None
-        score, moves, restart = answer["score"], answer["moves"], answer.get("restart")
-        self._opening = self._opening or (score, moves)
-        if restart is not None:  # the server gives the score with which the game ended
-            score, moves = self._opening
+        life = answer.get("after_restart") or answer
+        score, moves, restart = life["score"], life["moves"], answer.get("restart")
         if answer["over"]:
             return View(text, score, moves, restart=restart)
         place = self._call("location") if "location" in self.tools else {}

@@ -35,10 +35,12 @@ def play_action(game: Playthrough, action: str) -> Answer:
     text = f"{_trimmed(step.text)}\n\n{_status(step.score, step.moves)}"
     if ending := describe_ending(game, step):
         text += f"\n\nGAME OVER: {ending}"
+    data = _standing(game) | step.model_dump(exclude={"type", "step", "command"}) | {"after_restart": None}
     if step.restart is not None:
         turn = game.episode.session.turn
         text += f"{RESTARTING}{_trimmed(step.restart)}\n\n{_status(turn.score, turn.moves)}"
-    return Answer(text, _standing(game) | step.model_dump(exclude={"type", "step", "command"}))
+        data["after_restart"] = {"score": turn.score, "moves": turn.moves}
+    return Answer(text, data)
 
 
 def memory(game: Playthrough) -> Answer:
