@@ -94,6 +94,11 @@ def test_the_model_proposes_actions_once_for_a_room_where_none_are_granted(serve
     assert "open hatch, enter pod" in server.requests[2].messages[-1][1]
 
 
+def test_prose_in_place_of_proposals_leaves_the_text_to_go_by(server):
+    explorer = begin(server, "You see a bay, a hum, a coin.", "?", view=View("Bay\nThere is a coin here."))
+    assert explorer.decide() == "take coin"
+
+
 def test_logs_the_raw_and_the_parsed_reply(server, caplog, monkeypatch):
     monkeypatch.setattr(logging.getLogger("tales"), "propagate", True)
     caplog.set_level(logging.INFO, "tales.explorer")

@@ -68,6 +68,31 @@ def test_reads_a_list_of_commands(text):
     assert parse_commands(text) == ["north", "take key"]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[Den] Here: ["sing", "greet owl", "I am not sure"]',
+        '```json\n[\n  "sing",\n  "greet owl",\n  "open the do',
+        "Well, for a start:\n- sing\n- greet owl\nGood luck, friend!",
+    ],
+)
+def test_a_marked_list_may_have_any_verbs(text):
+    assert parse_commands(text) == ["sing", "greet owl"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "On the shelf, you see a jug, a cup, and a spoon.\n\nInventory: none",
+        "I'm in the den, and it is cold.",
+        "The suspects are:\n\tAnn Lee\n\tBob Roy",
+        "1. [Den] sing (score +0, moves +1): Nothing happens.",
+    ],
+)
+def test_prose_is_no_list_of_commands(text):
+    assert parse_commands(text) == []
+
+
 @given(
     st.lists(
         st.sampled_from([*'{}[]:,"\n', '"tool"', '"args"', '"exits"', "action:", "null", "1"]) | st.text()

@@ -73,3 +73,17 @@ def test_it_finishes_each_framework_through_a_real_overflow(agent, llama, tmp_pa
     assert overflowed
     assert all("context-cut" in [note.kind for note in log.notes] for log in overflowed)
     tales("verify", tmp_path)
+
+
+@pytest.mark.timeout(1800)
+def test_the_explorer_falls_back_on_its_policies(llama, tmp_path):
+    need_games(*GAMES)
+    tales(
+        *("run", "explorer", "--llm", "smol", "--api-base", llama, "--reply-tokens", 16),
+        *("--envs", *GAMES, "--admissible-commands", "--nb-steps", STEPS, "--log-dir", tmp_path),
+    )
+    logs = episodes(tmp_path).values()
+    assert [(log.status, len(log.steps)) for log in logs] == [("finished", STEPS)] * len(GAMES)
+    assert {"reply-cut", "context-overflow"} <= {note.kind for log in logs for note in log.notes}
+    assert any(log.summary.highscore > 0 for log in logs)
+    tales("verify", tmp_path)

@@ -28,6 +28,9 @@ _LABEL = re.compile(
     rf"^[\s>#*\"'-]*({'|'.join(_FIELD_OF).replace('_', '[_ ]')})[*\"' ]*:[* ]*", re.IGNORECASE | re.MULTILINE
 )
 _PROSE = re.compile(r"(?:i|i'm|i'll|we|let's|let me|the|my|maybe|one command)\b.|\W*$", re.IGNORECASE)
+_JSON_LIST = re.compile(r"\[\s*[\"'][^\[\]]*")  # its end may be cut off
+_LIST_LINE = re.compile(r"^ *(?:\d+[.)]|[-*]) +(.+)", re.MULTILINE)
+_SHORT_COMMAND = re.compile(r"\w[\w'-]*(?: [\w'\"-]+){0,5}")
 _TOOL_SPELLINGS = {"play": "play_action", "action": "play_action", "act": "play_action", "map": "get_map"}
 _MAX_REPLY = 20_000
 _MAX_COMMAND = 120
@@ -76,10 +79,13 @@ def parse_reply(text: str, tools: Collection[str] = ("play_action",)) -> ParsedR
 
 
 def parse_commands(text: str) -> list[str]:
-    """The commands in a list: JSON, one a line, or with commas between them."""
+    """The commands in a list: JSON, one a line, or with commas between them. Prose has none."""
     text = split_thinking(text)[1][-_MAX_REPLY:]
-    listed = re.search(r"\[[^\[\]]*\]", text)
-    return [item for item in _items(listed[0] if listed else text) if len(item.split()) <= 6]
+    marked = _JSON_LIST.findall(text)[:1] or _LIST_LINE.findall(text)
+    items = _items("\n".join(marked) or text)
+    if not marked and sum(map(_has_common_verb, items)) < len(items) / 2:  # prose has commas too
+        return []
+    return [item for item in items if _SHORT_COMMAND.fullmatch(item) and not _PROSE.match(item)]
 
 
 def _objects(text: str) -> Iterator[dict[str, Any]]:
@@ -124,8 +130,12 @@ def _action(value: object) -> str:
 def _lone_command(text: str) -> str:
     """A small model may ignore the schema, and write only a command with a common verb."""
     command = parse_command(text)
-    common = kind_of(command) is not Kind.OTHER or is_looking(command)
-    return _bare(command) if common and "\n" not in command and len(command.split()) <= 6 else ""
+    short = "\n" not in command and len(command.split()) <= 6
+    return _bare(command) if short and _has_common_verb(command) else ""
+
+
+def _has_common_verb(command: str) -> bool:
+    return kind_of(command) is not Kind.OTHER or is_looking(command)
 
 
 def _items(value: object) -> list[str]:
