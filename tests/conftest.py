@@ -50,6 +50,7 @@ def pytest_configure(config):
         HOME=str(home),
         LLM_USER_PATH=str(home / "llm"),
         TALES_OFFLINE="1",
+        OPENBLAS_NUM_THREADS="1",  # or its threads spin in each process that imports NumPy
         FASTMCP_CHECK_FOR_UPDATES="off",
         GRADIO_ANALYTICS_ENABLED="False",
         WANDB_MODE="offline",
