@@ -2,6 +2,7 @@
 
 import http.client
 import shutil
+from contextlib import contextmanager
 from importlib.util import find_spec
 from urllib.parse import urlsplit
 
@@ -99,6 +100,25 @@ class Visitor:
         self.page.get_by_label("number input for Seconds per step").fill(str(pause))
         self.presses("Watch")
 
+    @contextmanager
+    def waits_for_the_server(self, inputs, after):
+        """Holds back the first event that `after` sends with these inputs, until the block ends."""
+        held = []
+
+        def hold(route):
+            if held or route.request.post_data_json["data"] != inputs:
+                route.fallback()
+            else:
+                held.append(route)
+
+        self.page.route("**/queue/join*", hold)
+        after()
+        wait_until(lambda: self.page.wait_for_timeout(50) or held)
+        yield
+        self.page.wait_for_timeout(1000)  # a page that sends the next event at once gets its answer first
+        held[0].fallback()
+        self.page.wait_for_timeout(1000)
+
 
 def test_each_visitor_plays_a_game_of_their_own(visit, site):
     ann, bob = visit(), visit()
@@ -132,14 +152,35 @@ def test_each_visitor_plays_a_game_of_their_own(visit, site):
     wait_until(lambda: statuses() == {"JerichoEnvZork1": "finished", "JerichoEnvDetective": "unfinished"})
 
 
+def test_a_late_answer_undoes_nothing_that_the_visitor_did_since(visit):
+    from playwright.sync_api import expect
+
+    ann = visit()
+    seed, command = (ann.page.get_by_label(label, exact=True) for label in ("Seed", "Command"))
+    expect(command).to_be_focused()
+
+    with ann.waits_for_the_server([False], after=lambda: ann.types("open mailbox")):
+        ann.page.get_by_label("Show valid commands").check()
+    ann.sees(".commands", "take leaflet")
+
+    seed.fill("3")
+    with ann.waits_for_the_server(["JerichoEnvZork1", "3"], after=lambda: ann.presses("New game")):
+        seed.fill("4")
+    ann.sees(".commands", "open mailbox")
+    expect(seed).to_be_focused()
+
+
 @pytest.mark.exhaustive
 def test_agents_can_be_watched_and_stopped(visit):
     ann = visit()
+    ann.page.get_by_label("Show valid commands").check()
+    ann.sees(".commands", "open mailbox")
     ann.page.get_by_role("tab", name="Watch an agent").click()
     ann.watches("walkthrough", steps=12, pause=0)
     ann.sees(".event", "all 12 steps are used")
     ann.sees(".score", "15 / 350")
     assert ann.page.locator(".room").count() >= 6
+    ann.page.locator(".commands").wait_for(state="detached")
 
     ann.watches("zero-shot", steps=1, pause=0)
     ann.sees(".event", "all 1 steps are used")

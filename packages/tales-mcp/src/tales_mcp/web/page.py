@@ -28,7 +28,10 @@ _KEEP_ROOM_IN_VIEW = """new MutationObserver(() => {
 }).observe(element, {childList: true, subtree: true, attributes: true});"""
 _KEEP_END_IN_VIEW = """new MutationObserver(() => { element.querySelector('.transcript').scrollTop = 0; })
     .observe(element, {childList: true, subtree: true});"""
-_FOCUS = "() => document.querySelector('#command input')?.focus({preventScroll: true})"
+_FOCUS_UNLESS_TYPING = """() => {
+    if (document.activeElement.matches('input')) return;
+    document.querySelector('#command input')?.focus({preventScroll: true});
+}"""
 _QUIETLY: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private"}
 
 
@@ -67,15 +70,14 @@ def build_page(visits: Visits, first_game: str | None) -> gr.Blocks:
         started = gr.on(
             starts, actions.new_game, [game, seed], frame, show_progress_on=status, api_visibility="private"
         )
-        started.success(None, js=_FOCUS)
-        typed = command.submit(actions.play, command, frame, trigger_mode="multiple", **_QUIETLY)
+        started.success(None, js=_FOCUS_UNLESS_TYPING)
+        command.submit(actions.play, command, frame, trigger_mode="multiple", **_QUIETLY)
         command.submit(None, outputs=command, js="() => ''")
-        clicked = valid.click(actions.play_clicked, outputs=frame, **_QUIETLY)
-        changes = [started.then, typed.then, clicked.then, hints.change]
-        for change in changes:
-            change(actions.valid_commands, hints, valid, trigger_mode="always_last", **_QUIETLY)
+        valid.click(actions.play_clicked, outputs=frame, **_QUIETLY)
+        # One listener for both: it asks once at a time, so no old answer arrives after a newer one.
+        changes = [transcript.change, hints.change]
+        gr.on(changes, actions.valid_commands, hints, valid, trigger_mode="always_last", **_QUIETLY)
         watch.click(actions.watch, [game, seed, *choices], frame, trigger_mode="multiple", **_QUIETLY)
-        watch.click(None, outputs=valid, js="() => ''")
         stop.click(actions.stop, **_QUIETLY)
         page.unload(actions.leave)
     page.max_threads = 3 * visits.lobby.max_games + 8  # a visitor who watches an agent holds one
