@@ -111,7 +111,7 @@ class Visitor:
             else:
                 held.append(route)
 
-        self.page.route("**/queue/join*", hold)
+        self.page.route("**/run/predict*", hold)
         after()
         wait_until(lambda: self.page.wait_for_timeout(50) or held)
         yield
@@ -122,13 +122,18 @@ class Visitor:
 
 def test_each_visitor_plays_a_game_of_their_own(visit, site):
     ann, bob = visit(), visit()
+    for visitor in (ann, bob):  # the queue can strand an answer, so play must do without it
+        visitor.page.route("**/queue/**", lambda route: route.abort())
     bob.picks("Game", "JerichoEnvDetective")
     bob.page.get_by_label("Seed").fill("x")
     bob.presses("New game")
-    bob.sees(".toast-body", "whole number")
+    bob.sees(".problem", "whole number")
+    message, controls = (bob.page.locator(part).bounding_box() for part in (".problem", "#top"))
+    assert message["y"] > controls["y"] + controls["height"]
     bob.page.get_by_label("Seed").fill("")
     bob.presses("New game")
     bob.sees("#status", "JerichoEnvDetective")
+    bob.page.locator(".problem").wait_for(state="detached")
     bob.types(MARKUP)
     assert bob.page.locator(".command").inner_text() == MARKUP
     assert (bob.page.locator("#transcript img").count(), bob.page.title()) == (0, "TALES")
@@ -176,6 +181,10 @@ def test_agents_can_be_watched_and_stopped(visit):
     ann.page.get_by_label("Show valid commands").check()
     ann.sees(".commands", "open mailbox")
     ann.page.get_by_role("tab", name="Watch an agent").click()
+    ann.watches("walkthrough", steps=0, pause=0)
+    ann.sees(".problem", "from 1 to 1000 steps")
+    ann.sees("#transcript", "small mailbox")
+
     ann.watches("walkthrough", steps=12, pause=0)
     ann.sees(".event", "all 12 steps are used")
     ann.sees(".score", "15 / 350")
@@ -192,6 +201,9 @@ def test_agents_can_be_watched_and_stopped(visit):
     ann.page.locator(".command").first.wait_for()
     ann.presses("Stop")
     ann.sees(".event", "stopped")
+    ann.page.get_by_role("tab", name="Play").click()
+    ann.page.get_by_label("Command", exact=True).press("Enter")
+    ann.sees(".problem", "the agent's game")
 
 
 def test_it_answers_only_under_its_own_names(site):

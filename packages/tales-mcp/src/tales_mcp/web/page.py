@@ -1,19 +1,13 @@
 """The page's controls, and what each does."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import gradio as gr
 
 from tales import registry
-from tales.errors import TalesError, UsageError
 from tales_mcp.web import panels
-from tales_mcp.web.markup import as_text
-from tales_mcp.web.panels import Frame
+from tales_mcp.web.actions import Actions
 from tales_mcp.web.visits import Visits
-
-MOST_STEPS = 1000
 
 _PLAY_CLICKED = """element.addEventListener('click', event => {
     const command = event.target.dataset.command;
@@ -28,15 +22,19 @@ _KEEP_ROOM_IN_VIEW = """new MutationObserver(() => {
 }).observe(element, {childList: true, subtree: true, attributes: true});"""
 _KEEP_END_IN_VIEW = """new MutationObserver(() => { element.querySelector('.transcript').scrollTop = 0; })
     .observe(element, {childList: true, subtree: true});"""
-_FOCUS_UNLESS_TYPING = """() => {
-    if (document.activeElement.matches('input')) return;
+_FOCUS_UNLESS_TYPING = """problem => {
+    if (problem || document.activeElement.matches('input')) return;
     document.querySelector('#command input')?.focus({preventScroll: true});
 }"""
-_QUIETLY: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private"}
+# Gradio's queue answers on one stream, and strands the answer to an event that joins as that stream closes.
+# So only watching, which has many answers, uses it.
+_DIRECTLY: dict[str, Any] = {"queue": False, "api_visibility": "private"}
+_QUIETLY: dict[str, Any] = _DIRECTLY | {"show_progress": "hidden"}
+_STREAMED: dict[str, Any] = _QUIETLY | {"queue": True}
 
 
 def build_page(visits: Visits, first_game: str | None) -> gr.Blocks:
-    actions = _Actions(visits)
+    actions = Actions(visits)
     page: gr.Blocks = gr.Blocks(title="TALES", analytics_enabled=False, fill_width=True)
     with page:
         with gr.Row(elem_id="top"):
@@ -64,20 +62,19 @@ def build_page(visits: Visits, first_game: str | None) -> gr.Blocks:
             with gr.Column(scale=5, min_width=320):
                 status = _html(panels.welcome().status, elem_id="status")
                 chart = _html(panels.welcome().map, _KEEP_ROOM_IN_VIEW, elem_id="map")
+        problem = _html("", elem_id="problem")
 
-        frame = [transcript, status, chart]
+        frame = [transcript, status, chart, problem]
         starts = [new_game.click, page.load] if first_game else [new_game.click]
-        started = gr.on(
-            starts, actions.new_game, [game, seed], frame, show_progress_on=status, api_visibility="private"
-        )
-        started.success(None, js=_FOCUS_UNLESS_TYPING)
+        started = gr.on(starts, actions.new_game, [game, seed], frame, show_progress_on=status, **_DIRECTLY)
+        started.success(None, problem, js=_FOCUS_UNLESS_TYPING)
         command.submit(actions.play, command, frame, trigger_mode="multiple", **_QUIETLY)
         command.submit(None, outputs=command, js="() => ''")
         valid.click(actions.play_clicked, outputs=frame, **_QUIETLY)
         # One listener for both: it asks once at a time, so no old answer arrives after a newer one.
         changes = [transcript.change, hints.change]
         gr.on(changes, actions.valid_commands, hints, valid, trigger_mode="always_last", **_QUIETLY)
-        watch.click(actions.watch, [game, seed, *choices], frame, trigger_mode="multiple", **_QUIETLY)
+        watch.click(actions.watch, [game, seed, *choices], frame, trigger_mode="multiple", **_STREAMED)
         stop.click(actions.stop, **_QUIETLY)
         page.unload(actions.leave)
     page.max_threads = 3 * visits.lobby.max_games + 8  # a visitor who watches an agent holds one
@@ -110,73 +107,3 @@ def _html(value: str, script: str | None = None, **options: Any) -> gr.HTML:
 
 def _best_known() -> str:
     return "JerichoEnvZork1" if "JerichoEnvZork1" in registry.envs else registry.envs[0]
-
-
-class _Actions:
-    """Turns Gradio's events into those of `Visits`."""
-
-    def __init__(self, visits: Visits) -> None:
-        self._visits = visits
-
-    def new_game(self, game: str | None, seed: str | None, request: gr.Request) -> Frame:
-        with _explained():
-            return self._visits.new_game(_visitor(request), *_instance(game, seed))
-
-    def play(self, command: str | None, request: gr.Request) -> Frame:
-        with _explained():
-            return self._visits.play(_visitor(request), command or "")
-
-    def play_clicked(self, event: gr.EventData, request: gr.Request) -> Frame:
-        return self.play(str(event.command), request)
-
-    def valid_commands(self, wanted: bool, request: gr.Request) -> str:
-        with _explained():
-            return panels.commands(self._visits.valid_commands(_visitor(request)) if wanted else None)
-
-    def watch(
-        self,
-        game: str | None,
-        seed: str | None,
-        agent: str,
-        assists: list[str],
-        steps: int | None,
-        pause: float,
-        request: gr.Request,
-    ) -> Iterator[Frame]:
-        with _explained():
-            if not steps or not 1 <= steps <= MOST_STEPS:
-                raise UsageError(f"Give the agent from 1 to {MOST_STEPS} steps.")
-            yield from self._visits.watch(
-                _visitor(request),
-                *_instance(game, seed),
-                agent=agent,
-                assists=assists,
-                nb_steps=steps,
-                pause=pause,
-            )
-
-    def stop(self, request: gr.Request) -> None:
-        self._visits.stop(_visitor(request))
-
-    def leave(self, request: gr.Request) -> None:
-        self._visits.leave(_visitor(request))
-
-
-def _visitor(request: gr.Request) -> str:
-    return str(request.session_hash)
-
-
-def _instance(game: str | None, seed: str | None) -> tuple[str, int | None]:
-    if not game:
-        raise UsageError("Pick a game from the list.")
-    if (seed := (seed or "").strip()) and not (seed.isdecimal() and len(seed) < 20):
-        raise UsageError("The seed has to be a whole number, 0 or more. Leave it empty for the default.")
-    return game, int(seed) if seed else None
-
-
-@contextmanager
-def _explained() -> Iterator[None]:
-    try:
-        yield
-    except TalesError as error:
-        raise gr.Error(as_text(str(error)), title="TALES", print_exception=False) from None

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from tales.errors import TalesError
 from tales.scoring import normalized
 from tales.store import Step
 from tales_mcp.answers import describe_ending
@@ -66,6 +67,10 @@ def commands(valid: Sequence[str] | None) -> str:
         buttons.append(f'<span class="hint">and {len(valid) - SHOWN_COMMANDS} more</span>')
     nothing = '<span class="hint">The engine found no command here. One may still work.</span>'
     return f'<div class="commands">{"".join(buttons) or nothing}</div>'
+
+
+def problem(error: TalesError) -> str:
+    return f'<p class="problem" role="alert">{as_text(str(error))}</p>'
 
 
 def _transcript(parts: Sequence[str]) -> str:

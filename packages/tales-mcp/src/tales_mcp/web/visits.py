@@ -1,6 +1,6 @@
 """What a visitor can do. Each has one game, under the id of their page."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Generator, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -52,7 +52,7 @@ class Visits:
         assists: Collection[str],
         nb_steps: int,
         pause: float,
-    ) -> Iterator[Frame]:
+    ) -> Generator[Frame, None, None]:
         player, settings = self.roster.build(agent, assists, nb_steps, seed)
         load = partial(Watched, name, settings, self.engines, self.recorder, agent=player, pause=pause)
         game = self.lobby.start(visitor, load)
