@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from tales.errors import TalesError
 from tales.mapping import movement
+from tales.text import first_paragraph
 from tales_agents.explorer.commands import Kind, is_looking, kind_of
 from tales_agents.replies import parse_command, split_thinking
 
@@ -124,7 +125,7 @@ def _action(value: object) -> str:
         value = next(_objects(value), None)
     if isinstance(value, dict):
         value = value.get("action") or value.get("command")
-    return _bare(value.strip().partition("\n")[0]) if isinstance(value, str) else ""
+    return _bare(first_paragraph(value)) if isinstance(value, str) else ""
 
 
 def _lone_command(text: str) -> str:

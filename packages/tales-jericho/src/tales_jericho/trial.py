@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from tales.text import first_paragraph
 from tales_frotz import Machine, Outcome
 from tales_jericho.zcode import Story
 
@@ -31,7 +32,7 @@ def is_ambiguous(answer: str) -> bool:
 
 def is_refusal(answer: str) -> bool:
     """Whether the parser could not find the thing that a command named."""
-    first_line = answer.strip().partition("\n")[0]
+    first_line = first_paragraph(answer)
     return not first_line or (len(first_line) < 110 and _REFUSAL.search(first_line) is not None)
 
 
