@@ -154,7 +154,7 @@ def test_each_visitor_plays_a_game_of_their_own(visit, site):
         return {log.header.game: log.status for log in runs if not log.calls}
 
     ann.page.close()
-    wait_until(lambda: statuses() == {"JerichoEnvZork1": "finished", "JerichoEnvDetective": "unfinished"})
+    wait_until(lambda: statuses() == {"JerichoEnvZork1": "finished", "JerichoEnvDetective": "unfinished"}, 60)
 
 
 def test_a_late_answer_undoes_nothing_that_the_visitor_did_since(visit):

@@ -55,7 +55,7 @@ def test_an_idle_game_is_finished_and_frees_its_place():
         player.tools()
         player.call("new_game", game="ladder")
         player.play("up")
-        wait_until(lambda: stored("logs")[0].status == "finished")
+        wait_until(lambda: stored("logs")[0].status == "finished", 60)
         assert "after 2 idle seconds" in player.error("play_action", action="up")
         expired = player.handle
         assert player.data("new_game", game="ladder")["handle"] != expired

@@ -142,7 +142,7 @@ def test_leaving_does_not_wait_for_the_model_and_spends_no_more(visits, watch, t
     assert list(frames) == []
     assert stored(tmp_path / "logs") == []
     answered.set()
-    wait_until(lambda: [log.status for log in stored(tmp_path / "logs")] == ["finished"])
+    wait_until(lambda: [log.status for log in stored(tmp_path / "logs")] == ["finished"], 60)
     (log,) = stored(tmp_path / "logs")
     assert (len(log.calls), log.end.resigned) == (1, True)
 

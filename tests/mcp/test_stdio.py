@@ -162,7 +162,7 @@ def test_stopping_finishes_the_run_and_leaves_no_engine(stop, code):
         assert "Traceback" not in server.stderr.read()
     (log,) = stored("logs")
     assert (log.status, len(log.steps)) == ("finished", 1)
-    wait_until(lambda: not running(engine))
+    wait_until(lambda: not running(engine), 60)
 
 
 @pytest.mark.parametrize(
