@@ -2,6 +2,7 @@
 
 import threading
 import time
+from queue import SimpleQueue
 from types import SimpleNamespace
 
 import pytest
@@ -121,3 +122,18 @@ def test_a_subclass_may_have_a_client_of_its_own_so_it_stays_at_the_lowest_level
 def test_a_number_that_is_given_holds_from_the_start_to_the_end(run, given):
     run(server := SlotServer(1), concurrency=given)
     assert server.served[1] == max(server.served) == given
+
+
+def test_a_free_turn_goes_to_the_framework_with_the_fewest():
+    turns, entered = concurrency.Concurrency([2]), SimpleQueue()
+    turns.enter("first", "quick")
+    turns.enter("second", "quick")
+    for count, (episode, framework) in enumerate([("third", "quick"), ("fourth", "slow")], 1):
+        wait = lambda *who: (turns.enter(*who), entered.put(who[0]))  # noqa: E731
+        threading.Thread(target=wait, args=(episode, framework), daemon=True).start()
+        while len(turns._waiting) < count:
+            time.sleep(0.001)
+    turns.leave("first")
+    assert entered.get(timeout=60) == "fourth"
+    turns.leave("second")
+    assert entered.get(timeout=60) == "third"

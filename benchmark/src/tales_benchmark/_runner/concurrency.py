@@ -3,6 +3,7 @@
 import math
 import threading
 import time
+from collections import Counter
 from statistics import fmean
 
 from tales_benchmark._runner.plan import Plan
@@ -23,7 +24,8 @@ class Concurrency:
         self.most = levels[-1]
         """How many games may be open. They load ahead, so that they are ready when the limit rises."""
         self._levels, self._longest = levels, min(_LONGEST_CALL, timeout / 2)
-        self._playing: set[object] = set()
+        self._playing: dict[object, str] = {}  # each episode with its framework
+        self._waiting: dict[object, str] = {}
         self._room = threading.Condition(threading.Lock())
         self._rest, self._next_rest = 0, 1  # in rounds of calls, before the next level is tried again
         self._replied = False
@@ -44,18 +46,28 @@ class Concurrency:
     def limit(self) -> int:
         return self._levels[self._level]
 
-    def enter(self, episode: object) -> None:
+    def enter(self, episode: object, framework: str) -> None:
         """Wait for a turn, unless the episode has one."""
         if episode not in self._playing:
             with self._room:
-                self._room.wait_for(lambda: episode in self._playing or len(self._playing) < self.limit)
-                self._playing.add(episode)
+                if episode not in self._playing:  # an agent may call from several threads
+                    self._waiting[episode] = framework
+                    self._admit()
+                    self._room.wait_for(lambda: episode not in self._waiting)
 
     def leave(self, episode: object, *, if_crowded: bool = False) -> None:
         with self._room:
             if not if_crowded or len(self._playing) > self.limit:
-                self._playing.discard(episode)
-                self._room.notify(max(self.limit - len(self._playing), 0))
+                self._playing.pop(episode, None)
+                self._admit()
+
+    def _admit(self) -> None:
+        """A turn goes to the framework with the fewest, or a slow engine's games would all come last."""
+        while self._waiting and len(self._playing) < self.limit:
+            turns = Counter(self._playing.values())
+            episode = min(self._waiting, key=lambda episode: turns[self._waiting[episode]])
+            self._playing[episode] = self._waiting.pop(episode)
+            self._room.notify_all()
 
     def time_call(self, seconds: float) -> None:
         """Judge the limit by a call's time, which includes its retries and its waits under a rate limit."""
@@ -69,8 +81,13 @@ class Concurrency:
                 self._move_to(self._level, self._mean_allowed)
             else:
                 self._round.append(seconds)
-                if len(self._round) >= self.limit:
+                if len(self._round) >= self.limit or self._keeps_up():
                     self._judge_round()
+
+    def _keeps_up(self) -> bool:
+        """Whether a level on trial passes early: as many calls as it added are back, and none was slow."""
+        added = self.limit - self._levels[self._level - 1]
+        return max(self._round) <= self._mean_allowed < math.inf and len(self._round) >= added
 
     def _judge_round(self) -> None:
         mean, above = fmean(self._round), min(self._level + 1, len(self._levels) - 1)
@@ -80,7 +97,7 @@ class Concurrency:
             self._step_down()
         elif growth > 1 and self._rest < 0 and max(self._round) * growth < self._longest:  # even in a queue
             self._move_to(above, mean * growth**_SLOWDOWN)
-            self._room.notify(self.limit - len(self._playing))
+            self._admit()
         else:
             self._move_to(self._level)
 
