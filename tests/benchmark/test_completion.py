@@ -146,4 +146,4 @@ def test_tokens_of_unknown_kind_are_shown_so_and_count_in_a_budget(cli):
 
 @given(st.from_regex(r"[A-Za-z0-9_-]+(\.z5)?", fullmatch=True), st.integers(0, 999), st.integers(0, 999))
 def test_a_key_reads_back(game, variant, repeat):
-    assert parse_episode_key(episode_key(game, variant, repeat)) == (game, variant, repeat)
+    assert parse_episode_key(episode_key(game, variant, repeat)) == (game, variant, repeat, 0)

@@ -120,7 +120,7 @@ def test_flags_that_clash_with_a_suite_are_refused(climb, workdir, flags, messag
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"won"', '"wins"', "measure: it is 'wins'. Input should be 'score' or 'won'"),
+        ('"won"', '"wins"', "measure: it is 'wins'. Input should be 'score', 'final' or 'won'"),
         ("average", "avrage", "avrage is not a key here. Did you mean average?"),
         ('name = "climb"', "", "name: it is missing"),
         ("false", '"no"', "restart: it is 'no'"),

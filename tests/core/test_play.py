@@ -9,7 +9,8 @@ import pytest
 
 from tales import Agent, Episode, journal
 from tales._agent.calling import build_agent, is_replayable
-from tales._agent.play import Diverged, play
+from tales._agent.journal import Diverged
+from tales._agent.play import play
 from tales.agent import PastStep, Resign
 from tales.errors import RunStopped
 from tales.store import EpisodeLog, Header, Message, Reply

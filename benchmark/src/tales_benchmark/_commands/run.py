@@ -143,6 +143,12 @@ def _add_run_flags(parser: argparse.ArgumentParser, lenient: bool = False) -> No
     flag("--nb-steps", type=int, metavar="N", help="replies in an episode (default: 100, or the suite's)")
     flag("--game-seed", type=int, metavar="N", help="picks the instance, or seeds a Jericho game")
     flag("--repeats", type=int, metavar="N", help="episodes of each game, with agent seeds seed + i")
+    flag(
+        "--attempts",
+        type=int,
+        metavar="N",
+        help="let one agent play each instance N times in a row, and learn (default: none, or the suite's)",
+    )
     flag("--vary-games", action="store_true", help="add i to the game seed of repeat i too")
     flag("--split", choices=get_args(Split), help="which instances (default: test, or the suite's)")
     flag(

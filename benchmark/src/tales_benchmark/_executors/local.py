@@ -1,11 +1,12 @@
 """One episode's work, which is the same on this machine and on a cluster."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
 from tales.errors import RunStopped, TalesError
-from tales.hosting import AgentSpec, EnginePool, failure, open_episode, play
+from tales.hosting import AgentSpec, EnginePool, failure, open_episode, play, play_attempts
 from tales.store import EpisodeLog, RunSettings, Sink
 
 
@@ -14,6 +15,9 @@ class Task:
     settings: RunSettings
     past: EpisodeLog
     source: str
+    earlier: Sequence[EpisodeLog] = ()
+    """The agent's finished attempts. `past` is its next one."""
+    attempts: int = 1
 
 
 class WorkerLost(TalesError):
@@ -22,7 +26,7 @@ class WorkerLost(TalesError):
 
 class Executor(Protocol):
     def play(self, task: Task, sink: Sink) -> None:
-        """Play an episode to its end. Many threads call this at once."""
+        """Play an episode to its end, and any further attempts. Many threads call this at once."""
 
     def close(self) -> None: ...
 
@@ -34,15 +38,17 @@ class LocalExecutor:
     debug: bool = False
 
     def play(self, task: Task, sink: Sink) -> None:
+        settings, header = task.settings, task.past.header
+        build = partial(self.agent.build, settings, header.agent_seed, header.game)
+        open_game = partial(open_episode, settings=settings, engines=self.engines, source=task.source)
         try:
-            with open_episode(task.past, task.settings, self.engines, task.source) as episode:
+            if settings.learning:
+                logs = [*task.earlier, task.past]
+                play_attempts(build, open_game, logs, sink, task.attempts, settings.until_won)
+                return
+            with open_game(task.past) as episode:
                 sink.check()  # it may wait for its turn, which is no part of the episode's time
-                play(
-                    partial(self.agent.build, task.settings, task.past.header.agent_seed, episode.game),
-                    episode,
-                    task.past,
-                    sink,
-                )
+                play(build, episode, task.past, sink)
         except (RunStopped, KeyboardInterrupt):
             raise
         except BaseException as error:  # an agent may even call sys.exit()

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from tales_benchmark._report.behaviour import Behaviour, curve
-from tales_benchmark.results import EpisodeResult, RunResult
+from tales_benchmark.results import EpisodeResult, Learning, RunResult
 
 
 def run_json(result: RunResult, label: str) -> dict[str, Any]:
@@ -14,6 +14,7 @@ def run_json(result: RunResult, label: str) -> dict[str, Any]:
         "label": label,
         "overall": result.overall,
         "ci95": result.ci95,
+        "learning": result.learning and _learning_json(result, result.learning),
         "suite": result.suite and result.suite.name,
         "groups": result.groups,
         "narrowed": result.narrowed,
@@ -57,15 +58,22 @@ def run_json(result: RunResult, label: str) -> dict[str, Any]:
     }
 
 
+def _learning_json(result: RunResult, learning: Learning) -> dict[str, Any]:
+    games = {game: own.curve for game, part in result.by_game.items() if (own := part.learning)}
+    return asdict(learning) | {"games": games}
+
+
 def episode_json(episode: EpisodeResult) -> dict[str, Any]:
     return {
         "env": episode.env,
         "framework": episode.framework,
         "repeat": episode.repeat,
         "variant": episode.variant,
+        "attempt": episode.attempt,
         "status": episode.status,
         "steps": episode.steps,
         "highscore": episode.highscore,
+        "final_score": episode.final_score,
         "max_score": episode.max_score,
         "norm_score": episode.norm_score if episode.max_score > 0 else None,
         "won": episode.won,
@@ -76,6 +84,7 @@ def episode_json(episode: EpisodeResult) -> dict[str, Any]:
         "source": episode.source,
         "resigned": episode.resigned,
         "error": episode.error,
+        "reflection": episode.reflection,
         "notes": [note.model_dump(exclude={"type"}) for note in episode.notes],
         **vars(episode.diagnosis),
     }

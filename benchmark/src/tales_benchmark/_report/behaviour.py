@@ -73,14 +73,13 @@ def curve(result: RunResult) -> list[float]:
     if not result.finished:
         return []
     gains = [0.0] * (1 + max(episode.steps for episode in result.finished))
-    average = Average(result.finished, result.suite)
+    average = Average(result.finished, result.suite, result.attempts)
     total = sum(average.weights)
     for draws, weight in zip(average.draws.values(), average.weights, strict=True):
         for draw in draws:
             for episode in draw:
-                scores = [
-                    (step, normalized(best, episode.max_score)) for step, best in episode.diagnosis.progress
-                ]
+                points = episode.score_changes if average.measure == "final" else episode.diagnosis.progress
+                scores = [(step, normalized(score, episode.max_score)) for step, score in points]
                 if average.counts_wins:
                     scores = [(episode.won_at, 1.0)] if episode.won_at else []
                 for (_, reached), (step, score) in pairwise([(0, 0.0), *scores]):

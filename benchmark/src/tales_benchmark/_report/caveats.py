@@ -17,7 +17,7 @@ GAPS: dict[State, str] = {
     "unavailable": "of unavailable games",
     "other_shard": "in other shards",
 }
-_MEASURES = {"score": "mean score", "won": "share won"}
+_MEASURES = {"score": "mean score", "final": "mean final score", "won": "share won"}
 MISREAD = "scored by an earlier TALES, which misread the game's own score"
 
 
@@ -35,6 +35,7 @@ def conditions(result: RunResult) -> list[str]:
         (f"{fewest} to " if fewest and steps and fewest < steps else "")
         + step_limit(steps)
         + (" (rescored)" if steps != settings.step_limit() else ""),
+        *([_attempts(result)] if settings.learning else []),
         *(["no restarts"] if suite and not suite.restart else []),
         f"{settings.protocol} protocol",
         f"assists: {', '.join(settings.assists)}" if settings.assists else "no assists",
@@ -54,6 +55,11 @@ def conditions(result: RunResult) -> list[str]:
         *(["generated cooking games"] if result.generated else []),
         *([f"imported from {settings.origin}"] if settings.imported else []),
     ]
+
+
+def _attempts(result: RunResult) -> str:
+    carried = ", which a win ends" if result.settings.until_won else ""
+    return f"mean over {count(result.attempts, 'attempt')}{carried}"
 
 
 def shortfalls(result: RunResult) -> list[str]:

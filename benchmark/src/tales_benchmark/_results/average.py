@@ -2,31 +2,46 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import chain
 from statistics import fmean
 
+from tales.scoring import normalized
 from tales.suites import Suite
 from tales_benchmark._results.episode import EpisodeResult
+from tales_benchmark._results.series import whole_series
 
 
 class Average:
     """A game's score is the mean of its draws, and the overall score is a weighted mean of the games'.
 
-    A draw is one episode. Where a suite plays several instances of a game, it is all the repeats of one
-    instance, so that an instance which was repeated more often counts no more than the others.
+    A draw is one episode, or all the attempts of one agent, which are not independent of each other. Where a
+    suite plays several instances of a game, it is all the repeats of one instance, so that an instance which
+    was repeated more often counts no more than the others.
     """
 
-    def __init__(self, finished: Iterable[EpisodeResult], suite: Suite | None) -> None:
-        self.counts_wins = suite is not None and suite.measure == "won"
+    def __init__(
+        self,
+        finished: Iterable[EpisodeResult],
+        suite: Suite | None,
+        attempts: int = 1,
+        measure: str | None = None,
+    ) -> None:
+        self.measure = measure or (suite.measure if suite else "score")
+        self.counts_wins = self.measure == "won"
         self.over_episodes = suite is not None and suite.average == "episodes"
-        self.instances: dict[str, dict[int, list[EpisodeResult]]] = defaultdict(dict)
-        for episode in finished:
-            if self.counts_wins or episode.max_score > 0:  # raw points are in no mean
-                self.instances[episode.env].setdefault(episode.variant, []).append(episode)
+        scored = (e for e in finished if self.counts_wins or e.max_score > 0)  # raw points are in no mean
+        series: dict[str, dict[int, list[list[EpisodeResult]]]] = defaultdict(dict)
+        for played in whole_series(scored, attempts):
+            series[played[0].env].setdefault(played[0].variant, []).append(played)
+        self.instances = {
+            game: {variant: list(chain(*repeats)) for variant, repeats in own.items()}
+            for game, own in series.items()
+        }
         self.draws = {
-            game: list(own.values())
+            game: list(self.instances[game].values())
             if suite and len(own) > 1
-            else [[e] for each in own.values() for e in each]
-            for game, own in self.instances.items()
+            else list(chain(*own.values()))
+            for game, own in series.items()
         }
         self.samples = [list(map(self.score, draws)) for draws in self.draws.values()]
         """For each game, the scores of its draws."""
@@ -34,6 +49,8 @@ class Average:
         self.games = dict(zip(self.draws, map(fmean, self.samples), strict=True))
 
     def score(self, episodes: Iterable[EpisodeResult]) -> float:
+        if self.measure == "final":
+            return fmean(normalized(episode.final_score, episode.max_score) for episode in episodes)
         return fmean(episode.won if self.counts_wins else episode.norm_score for episode in episodes)
 
     @property

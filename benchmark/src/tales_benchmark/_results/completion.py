@@ -36,16 +36,22 @@ class Completion:
         return {state: keys for state, keys in self.episodes.items() if keys and state != "finished"}
 
     @classmethod
-    def of(cls, run: Run, states: Mapping[str, State]) -> Self:
-        """`states` has that of each episode that was read."""
+    def of(cls, run: Run, states: Mapping[str, State], wins: Mapping[str, int]) -> Self:
+        """`states` has that of each episode that was read, and `wins` the attempt that ended a series."""
         manifest, stored = run.manifest, set(Run(run.manifest, run.folders).keys())
         places: dict[str, set[tuple[int, int]]] = defaultdict(set)
-        for game, variant, repeat in filter(None, map(parse_episode_key, stored)):
+        for game, variant, repeat, _ in filter(None, map(parse_episode_key, stored)):
             possible = (variant + 1) * (repeat + 1) <= COUNTS["episodes"]
             if possible and variant < manifest.instances and repeat < manifest.repeats:
                 places[game].add((variant, repeat))
         asked = _asked(manifest, places)
-        games = {episode_key(game, *place): game for game in asked for place in sorted(asked[game])}
+        games = {
+            episode_key(game, *place, attempt): game
+            for game in asked
+            for place in sorted(asked[game])
+            for attempt in range(manifest.attempts)
+            if attempt <= wins.get(episode_key(game, *place), attempt)
+        }
 
         episodes: dict[State, list[str]] = {state: [] for state in get_args(State)}
         for key in {**games, **states}:

@@ -1,10 +1,11 @@
 """What came of one episode."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import Literal, Self
 
-from tales.store import EpisodeLog, Note, Usage
+from tales.store import EpisodeLog, Note, Usage, episode_key
 from tales_benchmark._results.diagnosis import Diagnosis, diagnose
 
 
@@ -46,6 +47,22 @@ class EpisodeResult:
     score_revision: int = field(default=0, repr=False)
     won_at: int | None = field(default=None, repr=False)
     """The step at which the game was first won, if it was."""
+    attempt: int = field(default=0, repr=False)
+    """Which of the run's `--attempts` it is, from 0."""
+    reflection: str | None = field(default=None, repr=False)
+    """What the agent noted after the attempt: what `episode_over` returned, or else its model's reply."""
+    score_changes: tuple[tuple[int, int], ...] = field(default=(), repr=False)
+    """Each step that changed the score, with the new score."""
+
+    @property
+    def series(self) -> str:
+        """Names the attempts that one agent made in a row. It is the key of the first."""
+        return episode_key(self.env, self.variant, self.repeat)
+
+    @property
+    def final_score(self) -> int:
+        """The score after its last step."""
+        return self.score_changes[-1][1] if self.score_changes else 0
 
     @property
     def won(self) -> bool:
@@ -61,7 +78,11 @@ class EpisodeResult:
     def of(cls, log: EpisodeLog) -> Self:
         """Summarize a stored episode."""
         endings = [call.reply.finish for call in log.calls]
+        scores = pairwise([0, *(step.score for step in log.steps)])
         return cls(
+            attempt=log.header.attempt,
+            reflection=reflection_of(log),
+            score_changes=tuple((step, new) for step, (old, new) in enumerate(scores, 1) if new != old),
             env=log.header.game,
             framework=log.header.framework,
             repeat=log.header.repeat,
@@ -84,3 +105,10 @@ class EpisodeResult:
             refused=endings.count("refusal"),
             cut_off=endings.count("length"),
         )
+
+
+def reflection_of(log: EpisodeLog) -> str | None:
+    if not log.end or log.end.status != "finished":
+        return None
+    asked = log.calls and log.calls[-1].step > len(log.steps) and not log.end.resigned
+    return log.end.reflection or (log.calls[-1].reply.text if asked else None) or None

@@ -40,6 +40,11 @@ def difference_over_repeats(first: Games, second: Games, weights: Sequence[int] 
     return _bootstrap(_strata(first, weights, -1) + _strata(second, weights), lowest=-1.0)
 
 
+def change_over_repeats(games: Games, weights: Sequence[int] = ()) -> Interval | None:
+    """For a mean of changes, each within one repeat, were these games played again."""
+    return _bootstrap(_strata(games, weights), lowest=-1.0) if _repeated(games) else None
+
+
 def difference_over_games(differences: Sequence[float]) -> Interval | None:
     """For the mean of per-game differences, were other games like these played."""
     return _bootstrap([_Stratum(differences, 1)], lowest=-1.0) if len(differences) > 1 else None

@@ -7,6 +7,7 @@ from tales.registry import SUITE
 from tales.store import End, EpisodeLog, Run
 from tales_benchmark._results.completion import Completion, State
 from tales_benchmark._results.episode import EpisodeResult
+from tales_benchmark._results.series import scored_attempts
 from tales_benchmark._results.summary import RunResult, Superseded
 
 
@@ -21,8 +22,13 @@ def summarize(
         visit: A function to call with each episode's log as it is read.
 
     Raises:
-        UsageError: `at_steps` is below 1, or above the run's limit on steps.
+        UsageError: `at_steps` is below 1, or above the run's limit on steps, or the run has attempts.
     """
+    if at_steps is not None and run.manifest.attempts > 1:
+        raise UsageError(
+            f"The run {run.manifest.id} can't be scored at fewer steps, as its agents learned from whole "
+            "attempts. Leave --at-steps out."
+        )
     limit = run.manifest.settings.step_limit()
     if at_steps is not None and (at_steps < 1 or at_steps > (limit or at_steps)):
         raise UsageError(
@@ -45,8 +51,19 @@ def summarize(
             if visit:
                 visit(log)
     ordered = _in_order(episodes, list(run.manifest.games))
-    completion, superseded = Completion.of(run, states), Superseded.of(run)
-    return RunResult(run.manifest, run.folders, ordered, at_steps, tuple(unreadable), completion, superseded)
+    manifest, until_won = run.manifest, run.manifest.settings.until_won
+    wins = {e.series: e.attempt for e in ordered[::-1] if until_won and e.won and e.status == "finished"}
+    broken = {key for key, state in states.items() if state in ("failed", "unreadable")}
+    return RunResult(
+        manifest,
+        run.folders,
+        ordered,
+        at_steps,
+        tuple(unreadable),
+        Completion.of(run, states, wins),
+        Superseded.of(run),
+        scored_attempts(ordered, manifest.attempts, until_won, broken),
+    )
 
 
 def _cut(log: EpisodeLog, steps: int) -> EpisodeLog:
@@ -63,6 +80,7 @@ def _in_order(episodes: Iterable[EpisodeResult], games: Sequence[str]) -> tuple[
 
     def order(episode: EpisodeResult) -> tuple[object, ...]:
         framework = frameworks.get(episode.framework, len(frameworks)), episode.framework
-        return *framework, places.get(episode.env, len(places)), episode.env, episode.variant, episode.repeat
+        game = places.get(episode.env, len(places)), episode.env
+        return *framework, *game, episode.variant, episode.repeat, episode.attempt
 
     return tuple(sorted(episodes, key=order))

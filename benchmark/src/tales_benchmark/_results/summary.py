@@ -17,6 +17,8 @@ from tales_benchmark._results.average import Average
 from tales_benchmark._results.completion import Completion
 from tales_benchmark._results.episode import EpisodeResult
 from tales_benchmark._results.intervals import Interval, over_repeats
+from tales_benchmark._results.learning import Learning
+from tales_benchmark._results.series import counted
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,8 @@ class RunResult:
     """What became of each episode that the run was asked to play. Narrowing a result leaves it whole."""
     superseded: Superseded = field(default_factory=Superseded)
     """The episodes that were set aside to be played again. They count in no other figure."""
+    attempts: int = 1
+    """How many of each agent's attempts are scored: as many as all of them have finished."""
 
     def __repr__(self) -> str:
         return f"<RunResult {self.id} {self.settings.label}: overall {self.overall}, {self.coverage} games>"
@@ -100,12 +104,13 @@ class RunResult:
 
     @property
     def altered(self) -> list[str]:
-        """What is not as its suite has it: the `step limit`, the `engine options` or the `game files`."""
+        """What is not as its suite has it: its `step limit`, `attempts`, `engine options` or `game files`."""
         if self.suite is None:
             return []
         limits = ((game.steps, self.settings.nb_steps or game.steps) for game in self.suite.games.values())
         found = {
             "step limit": any(own != min(played, self.at_steps or played) for own, played in limits),
+            "attempts": self.suite.attempts not in (None, self.attempts),
             "engine options": self.settings.options != self.suite.options,
             "game files": self.generated or self.partial,
         }
@@ -115,14 +120,15 @@ class RunResult:
     def predicted(self) -> float | None:
         """The score on all the benchmark's games, if its suite predicts it and was played whole, as it is."""
         line = self.suite.prediction if self.suite else None
-        if line is None or self.overall is None or self.narrowed or self.altered or self.completion.gaps:
+        differs = self.narrowed or self.altered or self.completion.gaps or self.attempts > 1
+        if line is None or self.overall is None or differs:
             return None
         return min(max(line.slope * self.overall + line.intercept, 0.0), 1.0)
 
     @cached_property
     def finished(self) -> tuple[EpisodeResult, ...]:
         """The episodes that count toward the scores."""
-        return tuple(episode for episode in self.episodes if episode.status == "finished")
+        return tuple(counted(self.episodes, self.attempts, self.settings.until_won))
 
     @property
     def failed(self) -> tuple[EpisodeResult, ...]:
@@ -160,13 +166,21 @@ class RunResult:
 
     @cached_property
     def overall(self) -> float | None:
-        """The mean of the games' scores, or the suite's own average. `None` until an episode has finished."""
+        """The mean of the games' scores, or the suite's own average. `None` until an episode has finished.
+
+        With attempts it is the mean over them, which is the area under the learning curve.
+        """
         return self._average.overall
 
     @cached_property
     def ci95(self) -> Interval | None:
         """How far `overall` might move if the same games were played again. `None` without repeats."""
         return over_repeats(self._average.samples, self._average.weights)
+
+    @cached_property
+    def learning(self) -> Learning | None:
+        """The scores by attempt. `None` in a run without attempts, and until there is a score."""
+        return Learning.of(self.finished, self.suite, self.attempts) if self.settings.learning else None
 
     @cached_property
     def usage(self) -> Usage:
@@ -247,7 +261,7 @@ class RunResult:
 
     @cached_property
     def _average(self) -> Average:
-        return Average(self.finished, self.suite)
+        return Average(self.finished, self.suite, self.attempts)
 
     def _split(self, name_of: Callable[[EpisodeResult], str]) -> dict[str, Self]:
         parts: dict[str, list[EpisodeResult]] = defaultdict(list)

@@ -17,7 +17,7 @@ def describe(plan: Plan) -> str:
     )
     done: Counter[tuple[int, int]] = Counter()
     for header, steps in backlog.todo:
-        parent, limit = plan.lineage.parent_episode(header.key), plan.steps(header)
+        parent, limit = plan.lineage.parent_episode(header), plan.steps(header)
         last = parent[1].steps[-1] if parent else None
         if not (last and (last.won or last.lost) and last.restart is None):
             done[min(max(last.step if last else 0, steps), limit), limit] += 1

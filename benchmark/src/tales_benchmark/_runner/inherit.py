@@ -32,4 +32,5 @@ def inherit(parent: EpisodeLog, settings: RunSettings, source: str, engines: Eng
         if found:
             message = f"{episode.game} differs from its parent in {len(found)} steps, first {found[0]}."
             records.append(Note(step=found[0].step, kind="differs-from-parent", message=message))
-        return [*records, episode.finish()] if episode.over else records
+        # An attempt is not finished until the agent's `episode_over` has been called.
+        return [*records, episode.finish()] if episode.over and not settings.learning else records

@@ -9,7 +9,7 @@ from pydantic import JsonValue
 
 from tales.errors import Unavailable, UsageError
 from tales.hosting import Source
-from tales.store import EpisodeLog, Run, RunSettings, find_runs
+from tales.store import EpisodeLog, Header, Run, RunSettings, find_runs
 from tales_benchmark._interop import tale_suite
 from tales_benchmark._interop.weights_and_biases import parents as wandb_parents
 from tales_benchmark._results.finding import find_readable_runs
@@ -19,7 +19,7 @@ log = logging.getLogger("tales")
 
 AUTO = "auto"
 _PROMPT = "system_prompt_sha256"
-_MAY_DIFFER = ("nb_steps", "origin", _PROMPT)
+_MAY_DIFFER = ("nb_steps", "origin", "learning", _PROMPT)
 
 Differences = dict[str, tuple[JsonValue, JsonValue]]
 
@@ -32,9 +32,11 @@ class Lineage:
     games: Sequence[str] = ()
     """Those of a parent that was named."""
 
-    def parent_episode(self, key: str) -> tuple[Run, EpisodeLog] | None:
+    def parent_episode(self, header: Header) -> tuple[Run, EpisodeLog] | None:
         """The longest of the parents' episodes; one with the same prompt comes first."""
-        found = [(run, past) for run in self.parents if (past := run.episode(key)) and past.steps]
+        if header.attempt:  # the parent's had another memory
+            return None
+        found = [(run, past) for run in self.parents if (past := run.episode(header.key)) and past.steps]
         return max(found, key=lambda pair: (not self.other_prompt(pair[0]), len(pair[1].steps)), default=None)
 
     def other_prompt(self, parent: Run) -> bool:
@@ -92,6 +94,12 @@ def _suggest_continuing(settings: RunSettings, nearby: list[Run]) -> None:
         log.warning(
             f"{run.folders[0]} is the same run with {run.manifest.settings.step_limit()} steps. "
             "Add --continue-from to reuse its replies."
+        )
+    elif set() not in differences and {"learning"} in differences:
+        log.warning(
+            f"{nearby[differences.index({'learning'})].folders[0]} is the same run "
+            f"{'without' if settings.learning else 'with'} --attempts. "
+            "Add --continue-from to reuse its replies for the first attempt."
         )
 
 

@@ -23,6 +23,8 @@ class RunOptions:
     """Like `split` and `instances`, `None` is the default, or what the suite says."""
     game_seed: int | None = None
     repeats: int = 1
+    attempts: int | None = None
+    """`None` is a plain run, unless the suite has attempts."""
     vary_games: bool = False
     split: Split | None = None
     instances: int | None = None
@@ -46,12 +48,13 @@ class RunOptions:
     debug: bool = False
 
     def __post_init__(self) -> None:
-        minimums = dict.fromkeys(("nb_steps", "repeats", "instances", "concurrency"), 1)
+        minimums = dict.fromkeys(("nb_steps", "repeats", "attempts", "instances", "concurrency"), 1)
         for name, least in (minimums | dict.fromkeys(("game_seed", "max_cost", "max_tokens"), 0)).items():
             if (value := getattr(self, name)) is not None and not value >= least:
                 raise UsageError(f"--{name.replace('_', '-')} is {value}. Use {least} or more.")
         require_within("steps", self.nb_steps, "--nb-steps")
         require_within("repeats", self.repeats, "--repeats")
+        require_within("attempts", self.attempts, "--attempts")
         require_within("instances", self.instances, "--instances")
         require_within("concurrent episodes", self.concurrency or 1, "--concurrency")
         _require_one_of("split", self.split or "test", Split)

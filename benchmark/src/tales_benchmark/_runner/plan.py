@@ -31,6 +31,11 @@ class Plan:
     stored: Run | None
     """What the log folder already has of this run, in all its shards."""
 
+    @property
+    def attempts(self) -> int:
+        suite = self.settings.suite
+        return self.options.attempts or (suite and suite.attempts) or 1
+
     def instances(self, game: str, count: int | None = None) -> Sequence[int]:
         """Those to play, of a game that has `count` if that is known."""
         suite, most = self.settings.suite, self.options.instances
@@ -49,7 +54,7 @@ class Plan:
         """`Manifest.planned`, for all shards. A game that can't be had counts as having one instance."""
         repeats, unknown = self.options.repeats, None if self.settings.suite else 1
         played = {game: self.instances(game, counts.get(game, unknown)) for game in self.games}
-        require_within("episodes", repeats * sum(map(len, played.values())), "The run")
+        require_within("episodes", repeats * self.attempts * sum(map(len, played.values())), "The run")
         return {
             game: tuple(repeats * (variant in chosen) for variant in range(max(chosen) + 1))
             for game, chosen in zip(played, map(set, played.values()), strict=True)
@@ -65,6 +70,7 @@ class Plan:
         """The episodes of this shard, given what is planned of each playable game.
 
         A whole repeat comes before the next, so that a run cut short has the most games.
+        The attempts of one agent follow each other.
         """
         shard, shards = self.options.shard_of
         run_id = self.settings.id
@@ -74,7 +80,7 @@ class Plan:
                 for game in slowest_first:
                     asked = variant < len(planned[game]) and planned[game][variant]
                     if asked and (_place(game) + repeat + variant + 1 - shard) % shards == 0:
-                        yield Header(
+                        first = Header(
                             run=run_id,
                             game=game,
                             framework=registry.env2task[game],
@@ -83,6 +89,8 @@ class Plan:
                             game_seed=self.settings.seed_of(repeat, variant),
                             agent_seed=self.agent.seed(repeat),
                         )
+                        yield first
+                        yield from (first.model_copy(update={"attempt": n}) for n in range(1, self.attempts))
 
     def locate(self) -> tuple[dict[str, Instances], dict[str, str]]:
         """The games that can be played, downloaded if need be, and why the others can't."""
@@ -108,6 +116,7 @@ def make_plan(agent: AgentSpec, options: RunOptions) -> Plan:
     run = {name: getattr(options, name) for name in ("game_seed", "vary_games", "tag")}
     run |= {"nb_steps": options.nb_steps or 100, "split": options.split or "test"}
     run["options"] = registry.options_by_framework(options.engine_options, games)
+    run["learning"] = bool(options.attempts or (suite and suite.attempts))
     if suite:
         run |= _under(suite, options, run["options"])
     sample, settings = agent.prepare(protocol=options.protocol or "standard", assists=options.assists, **run)

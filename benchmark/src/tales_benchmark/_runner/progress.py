@@ -22,7 +22,10 @@ _HEARTBEAT_SECONDS = 30
 
 
 class Display:
-    def __init__(self, episodes: int, steps: int, budget: Budget, *, quiet: bool, live: bool) -> None:
+    def __init__(
+        self, episodes: int, steps: int, budget: Budget, *, quiet: bool, live: bool, learning: bool = False
+    ) -> None:
+        self._learning = learning
         self._episodes, self._budget, self._quiet = episodes, budget, quiet
         self._ended = self._played = 0
         self._lock = threading.Lock()
@@ -56,7 +59,7 @@ class Display:
             say(message)
 
     def show(self, header: Header, record: Record, steps_left: int) -> None:
-        name = header.key.removesuffix(".r0")
+        name = header.series.removesuffix(".r0") + f", attempt {header.attempt + 1}" * self._learning
         with self._lock:
             self._early.watch(header, record)
             match record:
@@ -74,7 +77,15 @@ class Display:
                 case End():
                     self._ended += 1
                     self.tell(f"[{self._ended}/{self._episodes}] {name}: {_outcome(record)}")
+                    if record.reflection:
+                        log.info("%s notes: %s", name, record.reflection)
                     self._advance(steps_left)
+
+    def drop(self, episodes: int, steps_each: int) -> None:
+        """Count out the attempts that a win or a failure leaves unplayed."""
+        with self._lock:
+            self._episodes -= episodes
+            self._advance(episodes * steps_each)
 
     def _advance(self, steps: int) -> None:
         if self._live:

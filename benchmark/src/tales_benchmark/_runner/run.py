@@ -11,7 +11,7 @@ from tales.store import Header, Manifest, Run, RunWriter
 from tales_benchmark._extras import require_extra
 from tales_benchmark._interop.weights_and_biases import require_wandb
 from tales_benchmark._interop.weights_and_biases.logger import WandbLogger
-from tales_benchmark._runner.backlog import Backlog, read_backlog
+from tales_benchmark._runner.backlog import Backlog, later_attempts, read_backlog
 from tales_benchmark._runner.budget import BudgetSpent
 from tales_benchmark._runner.plan import Plan
 from tales_benchmark._runner.scheduler import Scheduler
@@ -44,6 +44,7 @@ def execute(plan: Plan, *, quiet: bool = False) -> Outcome:
         games={game: registry.env2task[game] for game in plan.games},
         repeats=options.repeats,
         instances=max(map(len, planned.values())) if plan.settings.suite else options.instances or 1,
+        attempts=plan.attempts,
         planned=planned,
         unavailable=unavailable,
         param_labels=getattr(plan.sample, "param_labels", {}),
@@ -56,6 +57,11 @@ def execute(plan: Plan, *, quiet: bool = False) -> Outcome:
         if options.force_all:
             _start_again(writer, Run(writer.manifest, tuple(others)), headers)
         backlog = read_backlog(headers, stored, retry_failed=options.force_failed)
+        if attic := writer.supersede(backlog.orphans):
+            log.warning(
+                "An attempt is missing or unfinished, so those after it are played again: they built on it. "
+                f"Their earlier logs are now in {attic}."
+            )
         if not quiet:
             _announce(writer, backlog, unavailable)
         elif not backlog.todo:
@@ -77,6 +83,7 @@ def execute(plan: Plan, *, quiet: bool = False) -> Outcome:
     asked = {
         "games": {game: framework for game, framework in manifest.games.items() if game in games},
         **manifest.model_dump(include={"unavailable", "repeats", "instances", "planned"}),
+        "attempts": plan.attempts,
     }
     view = Run(writer.manifest.model_copy(update=asked), stored.folders, frozenset(h.key for h in headers))
     result = summarize(view)
@@ -88,8 +95,10 @@ def execute(plan: Plan, *, quiet: bool = False) -> Outcome:
 def _lost_episodes(result: RunResult, headers: Sequence[Header], *, all_played: bool) -> StoreError | None:
     if result.unreadable:
         return StoreError("\n".join(result.unreadable))
-    ended = {*result.completion.episodes["finished"], *result.completion.episodes["failed"]}
-    if all_played and (lost := [header.key for header in headers if header.key not in ended]):
+    gaps, failed = result.completion.gaps, {episode.series for episode in result.failed}
+    unscored = {key for keys in gaps.values() for key in keys}
+    lost = [header.key for header in headers if header.key in unscored and header.series not in failed]
+    if all_played and lost:
         return StoreError(f"No score is stored for these, because of a bad log: {', '.join(lost)}.")
     return None
 
@@ -115,7 +124,8 @@ def _check_agent(plan: Plan) -> None:
 
 
 def _start_again(writer: RunWriter, other_shards: Run, headers: Sequence[Header]) -> None:
-    keys = {header.key for header in headers}
+    firsts = {header.series: 0 for header in headers}
+    keys = {*firsts, *later_attempts([*writer.run.keys(), *other_shards.keys()], firsts)}
     if keys & set(other_shards.keys()):
         raise UsageError(
             f"Some of these episodes are in another folder of the run, such as {other_shards.folders[0]}. "

@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 from tales.adapter import Instances
 from tales.errors import RunStopped, StoreError
 from tales.hosting import EnginePool, failure
-from tales.store import EpisodeFile, Header, Record, Run, RunWriter, Sink, Step
+from tales.store import End, EpisodeFile, EpisodeLog, Header, Record, Run, RunWriter, Sink, Step
 from tales_benchmark._executors.local import Executor, LocalExecutor, Task, WorkerLost
 from tales_benchmark._executors.ray.executor import RayExecutor
 from tales_benchmark._runner.backlog import Backlog
@@ -35,11 +35,15 @@ class Scheduler:
         quiet: bool,
     ) -> None:
         self.plan, self.writer, self.stored, self.located = plan, writer, stored, located
-        self.todo = [header for header, _ in backlog.todo]
+        self.todo = list({h.series: h.model_copy(update={"attempt": 0}) for h, _ in backlog.todo}.values())
+        """The first attempt of each agent that has something left to play."""
         self.budget = Budget(plan.options.max_cost, plan.options.max_tokens, backlog.spent)
         self.in_foreground = plan.options.debug or getattr(plan.sample, "interactive", False)
         steps = sum(plan.steps(header) - steps for header, steps in backlog.todo)
-        self.display = Display(len(self.todo), steps, self.budget, quiet=quiet, live=not self.in_foreground)
+        live, learning = not self.in_foreground, plan.settings.learning
+        self.display = Display(
+            len(backlog.todo), steps, self.budget, quiet=quiet, live=live, learning=learning
+        )
         self.concurrency = Concurrency.of(plan, len(self.todo))
         self.engines = EnginePool()
         self.closed = False
@@ -77,14 +81,15 @@ class Scheduler:
 
     def _play_to_end(self, header: Header, executor: Executor) -> None:
         for _ in range(_WORKERS_LOST):
-            file = self._open(header)
+            earlier, file = self._open_series(header)
             sink = _EpisodeSink(self, file)
             if (end := file.past.end) and end.status == "finished":  # all of it was inherited
                 self.display.show(header, end, self.plan.steps(header))
                 sink.announce(end)
                 return
+            source = self.located[header.game].source
             try:
-                executor.play(Task(self.plan.settings, file.past, self.located[header.game].source), sink)
+                executor.play(Task(self.plan.settings, file.past, source, earlier, self.plan.attempts), sink)
             except WorkerLost as error:
                 log.warning(f"{header.key}: {error} It goes on from its last step.")
                 lost = error
@@ -92,7 +97,7 @@ class Scheduler:
                 if sink.problem is None:
                     raise
                 with suppress(StoreError):  # a file that is whole can still take the reason
-                    file.append(failure(sink.problem, {}))
+                    sink.file.append(failure(sink.problem, {}))
                 raise sink.problem from None
             else:
                 return
@@ -100,11 +105,23 @@ class Scheduler:
                 self.concurrency.leave(sink)
         sink.append(failure(lost, self.plan.agent.flags))
 
+    def _open_series(self, first: Header) -> tuple[list[EpisodeLog], EpisodeFile]:
+        """An agent's finished attempts, and the file of its next or its last one."""
+        earlier, file = [], self._open(first)
+        for attempt in range(1, self.plan.attempts):
+            if file.past.status != "finished" or (self.plan.settings.until_won and file.past.won):
+                break
+            earlier.append(file.past)
+            file = self._open(first.model_copy(update={"attempt": attempt}))
+        return earlier, file
+
     def _open(self, header: Header) -> EpisodeFile:
         """The episode's file. A new one starts with what another shard or a parent has of it."""
         if len(self.stored.folders) == 1 and not self.plan.lineage.parents:
             return self.writer.episode(header)
-        own, parent = self.stored.episode(header.key), self.plan.lineage.parent_episode(header.key)
+        own, parent = self.stored.episode(header.key), self.plan.lineage.parent_episode(header)
+        if own and own.status == "finished":
+            parent = None
         if own and (parent is None or len(own.steps) >= min(len(parent[1].steps), self.plan.steps(header))):
             return self.writer.episode(own.header, own.records)
         if parent is None:
@@ -136,8 +153,8 @@ class Scheduler:
 
 class _EpisodeSink(Sink):
     def __init__(self, scheduler: Scheduler, file: EpisodeFile) -> None:
-        self._scheduler, self._file = scheduler, file
-        self._steps = len(file.past.steps)
+        self._scheduler, self.file = scheduler, file
+        self._steps, self._won = len(file.past.steps), file.past.won
         self.problem: StoreError | None = None
         """Why this episode alone has to stop."""
 
@@ -146,7 +163,10 @@ class _EpisodeSink(Sink):
         if scheduler.closed:
             raise RunStopped("The run has stopped.")
         try:
-            self._file.append(*records)
+            if isinstance(records[0], Header):  # the next attempt begins
+                self.file, self._steps = scheduler.writer.episode(records[0]), 0
+            else:
+                self.file.append(*records)
         except StoreError as error:
             self.problem = error
             scheduler.budget.spend(records)
@@ -156,9 +176,12 @@ class _EpisodeSink(Sink):
             raise
         scheduler.budget.spend(records)
         for record in records:
-            self._steps += isinstance(record, Step)
+            if isinstance(record, Step):
+                self._steps, self._won = self._steps + 1, self._won or record.won
+            elif isinstance(record, End):
+                self._count_unplayed(record)
             scheduler.display.show(
-                self._file.past.header, record, scheduler.plan.steps(self._file.past.header) - self._steps
+                self.file.past.header, record, scheduler.plan.steps(self.file.past.header) - self._steps
             )
             self.announce(record)
             if record.type == "call":
@@ -166,15 +189,20 @@ class _EpisodeSink(Sink):
             elif record.type == "step":
                 scheduler.concurrency.leave(self, if_crowded=True)
 
+    def _count_unplayed(self, end: End) -> None:
+        plan, header = self._scheduler.plan, self.file.past.header
+        if end.status == "failed" or (self._won and plan.settings.until_won):
+            self._scheduler.display.drop(plan.attempts - header.attempt - 1, plan.steps(header))
+
     def announce(self, record: Record) -> None:
         if record.type == "end" and record.status == "finished" and self._scheduler.on_finished:
-            self._scheduler.on_finished(self._file.past.header.key)
+            self._scheduler.on_finished(self.file.past.header.key)
 
     def check(self) -> None:
         self._scheduler.concurrency.enter(self, self._file.past.header.framework)
         self._scheduler.budget.check()
         try:
-            self._file.check()
+            self.file.check()
         except StoreError as error:
             self.problem = error
             raise

@@ -70,8 +70,10 @@ class Estimate:
 class Agent:
     """A player of games. Only `act` is required, and it may be `async`.
 
-    Each episode gets a new instance. An agent that is not `replayable` may define
+    Each episode gets a new instance, but with `--attempts` one instance plays all the attempts at a game, in
+    order, and `info["attempt"]` says which it is, from 0. An agent that is not `replayable` may define
     `restore(steps: list[PastStep])`, which is called after `reset` when an interrupted episode is resumed.
+    Before that, each finished attempt is brought back by `reset`, `restore` and `episode_over`.
 
     Example:
         class Looker(tales.Agent):
@@ -113,7 +115,7 @@ class Agent:
         pass
 
     def reset(self, obs: str, info: dict[str, Any], env_name: str) -> None:
-        """Called at the start of the episode, and after each restart of the game.
+        """Called at the start of the episode or attempt, and after each restart of the game.
 
         Args:
             obs: What the player sees.
@@ -138,12 +140,16 @@ class Agent:
         """
         raise NotImplementedError(f"{type(self).__name__} has to define act(obs, reward, done, infos).")
 
-    def episode_over(self, obs: str, info: dict[str, Any]) -> None:
-        """Called after the last step, unless the agent resigned.
+    def episode_over(self, obs: str, info: dict[str, Any]) -> Any:
+        """Called after the last step. After `Resign` it is called only in a run with `--attempts`.
 
         Args:
             obs: The game's answer to the last command.
-            info: As `infos` in `act`, but without assists.
+            info: As `infos` in `act`, but without assists. When a finished attempt is brought back by
+                `restore`, `info["reflection"]` is what this method returned then.
+
+        Returns:
+            With `--attempts`, any text that the agent notes for the next one. Reports show it.
         """
 
     def check_setup(self) -> None:
@@ -157,6 +163,11 @@ class Agent:
         known.
         """
         return None
+
+    def estimate_attempts(self, steps: int, attempts: int) -> Estimate | None:
+        """What that many attempts of `steps` steps would spend in all. By default each is as the first."""
+        one = self.estimate(steps)
+        return one and Estimate(one.calls * attempts, one.tokens * attempts, one.cost and one.cost * attempts)
 
     @overridable
     def uid(self) -> str:

@@ -7,6 +7,7 @@ with EnginePool() as engines, open_episode("zork1", settings, engines) as episod
     play(lambda: agent.build(settings), episode, file.past, file)
 """
 
+from tales._agent.attempts import play_attempts
 from tales._agent.finding import agent_names, find_agent
 from tales._agent.journal import CallEncoder
 from tales._agent.play import failure, play, play_step
@@ -32,6 +33,7 @@ __all__ = [
     "open_episode",
     "other_setup",
     "play",
+    "play_attempts",
     "play_step",
     "replay",
 ]

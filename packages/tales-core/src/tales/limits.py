@@ -8,6 +8,7 @@ COUNTS = {
     "steps": 1_000_000,
     "repeats": 100_000,
     "instances": 100_000,
+    "attempts": 10_000,
     "episodes": 250_000,
     "concurrent episodes": 2_000,
 }

@@ -22,6 +22,7 @@ class JerichoAdapter(Adapter):
     )
     engine = "jericho"
     datasets = tuple(STORIES[story] for story in _STORY_OF.values())
+    suites = (Path(__file__).with_name("jttl.toml"),)
     file_kind = "a Z-machine story file"
     thread_safe = True
     load_seconds = 0.02

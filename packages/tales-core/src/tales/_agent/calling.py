@@ -35,14 +35,15 @@ def is_replayable(agent: object) -> bool:
     return False
 
 
-def call_hook(agent: object, name: str, *args: object) -> None:
+def call_hook(agent: object, name: str, *args: object) -> object:
     """Call an optional method, with as many of the arguments as it takes."""
     if method := getattr(agent, name, None):
         kinds = [parameter.kind for parameter in inspect.signature(method).parameters.values()]
         count = (
             len(args) if inspect.Parameter.VAR_POSITIONAL in kinds else sum(k in _POSITIONAL for k in kinds)
         )
-        _finish(method(*args[:count]))
+        return _finish(method(*args[:count]))
+    return None
 
 
 def call_act(agent: Any, *args: object) -> tuple[str, Mapping[str, Any]]:

@@ -15,9 +15,15 @@ from pydantic import JsonValue
 
 from tales._run.episodes import EpisodeLog, Sink
 from tales._run.records import Call, Message, Note, Reply
-from tales._run.requests import difference
-from tales.errors import RunStopped
+from tales._run.requests import difference, new_characters
+from tales.errors import RunStopped, TalesError
 from tales.text import storable
+
+_MUCH_NEW_TEXT = 1000
+
+
+class Diverged(TalesError):
+    """The game or the agent no longer does as it did when the log was written."""
 
 
 @contextmanager
@@ -31,9 +37,14 @@ def outside_episodes() -> Iterator[None]:
 
 
 class CallEncoder:
-    """Turns an episode's calls, in order, into records."""
+    """Turns an episode's calls, in order, into records.
 
-    def __init__(self) -> None:
+    Args:
+        earlier: The longest request of the attempt before, which a prompt that holds all attempts repeats.
+    """
+
+    def __init__(self, earlier: Sequence[Message] = ()) -> None:
+        self._earlier = earlier
         self._messages: Sequence[Message] = []
         self._options: dict[str, JsonValue] = {}
 
@@ -69,9 +80,13 @@ class CallEncoder:
             A record that holds only what differs from the last request.
         """
         options = json.loads(storable(json.dumps(dict(options), default=str, ensure_ascii=False)))
+        request = usual = difference(messages, self._messages, observation)
+        if self._earlier and new_characters(usual) > _MUCH_NEW_TEXT:
+            request = min(usual, difference(messages, self._earlier, observation), key=new_characters)
         record = Call(
             step=step,
-            request=difference(messages, self._messages, observation),
+            request=request,
+            from_last_attempt=request is not usual,
             options=None if options == self._options else dict(options),
             reply=reply,
             seconds=round(seconds, 2),
@@ -86,7 +101,7 @@ class Journal:
     def __init__(self, past: EpisodeLog, sink: Sink) -> None:
         self.sink = sink
         self._past = past
-        self._encoder = CallEncoder()
+        self._encoder = CallEncoder(past.earlier_request() if past.earlier_request else ())
         self._lock = threading.RLock()
         self._noted = {(note.kind, note.message) for note in past.notes}
         # Requests are spelled out a step at a time, as together they grow with the square of the steps.
@@ -154,7 +169,13 @@ class Journal:
             if same_request(sent, messages):
                 return stored.pop(place)[1]
         if self._step > len(self._past.steps):
-            return None
+            if self._past.status != "finished":
+                return None
+            if not stored:
+                raise Diverged(
+                    f"The agent's memory can't be rebuilt: after {self._past.header.key} it calls its model, "
+                    "and the log has no such call. Put back what changed and use -f, or start again with -ff."
+                )
         # A step that was played is never paid for again, though it had another prompt or was imported.
         return stored.pop(0)[1] if stored else Reply(text=self._past.steps[self._step - 1].command)
 

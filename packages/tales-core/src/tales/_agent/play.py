@@ -3,11 +3,11 @@
 import time
 import traceback
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from tales._agent.calling import call_act, call_hook, is_replayable, reported_call
-from tales._agent.journal import Journal
+from tales._agent.journal import Diverged, Journal
 from tales._game.info import ASSIST_KEYS, WatchedInfo, build_info, flag_for
 from tales._game.steps import End, Step
 from tales._run.episodes import EpisodeLog, Sink
@@ -17,10 +17,7 @@ from tales.agent import PastStep, Resign, Thought
 from tales.episode import Episode
 from tales.errors import RunStopped, TalesError
 from tales.redaction import scrub
-
-
-class Diverged(TalesError):
-    """The game no longer answers as it did when the log was written."""
+from tales.text import storable
 
 
 def play(build: Callable[[], Any], episode: Episode, past: EpisodeLog, sink: Sink) -> None:
@@ -41,14 +38,9 @@ def play(build: Callable[[], Any], episode: Episode, past: EpisodeLog, sink: Sin
     if past.opening is None:
         sink.append(episode.opening)
     player = Player(build, episode, past, Journal(past, sink))
-    player.catch_up()
-    try:
-        while not episode.over:
-            sink.check()
-            player.take_step()
+    player.play_on()
+    if episode.over:
         player.say_goodbye()
-    except Resign:
-        pass
     sink.append(episode.finish(time.monotonic() - began))
 
 
@@ -92,14 +84,30 @@ def failure(error: BaseException, flags: Mapping[str, Any]) -> End:
 
 
 class Player:
+    """With `learning`, the episode is one of the agent's attempts, and the agent is told which."""
+
     def __init__(
-        self, build: Callable[[], Any], episode: Episode, past: EpisodeLog, journal: Journal
+        self,
+        build: Callable[[], Any],
+        episode: Episode,
+        past: EpisodeLog,
+        journal: Journal,
+        learning: bool = False,
     ) -> None:
+        self._attempt = {"attempt": past.header.attempt} if learning else {}
         self.episode, self.past, self.journal = episode, past, journal
         with self._calling():
             self.agent = build()
         self.replayable = is_replayable(self.agent)
         self._reset_at = -1
+
+    def play_on(self) -> None:
+        """From where the log ends, until the episode is over or the agent resigns."""
+        self.catch_up()
+        with suppress(Resign):
+            while not self.episode.over:
+                self.journal.sink.check()
+                self.take_step()
 
     def catch_up(self) -> None:
         def follow(stored: Step) -> None:
@@ -108,14 +116,14 @@ class Player:
                     "memory-differs", "On replay the agent chose other commands than its log's."
                 )
 
-        self._reset_if_new()
+        self.reset_if_new()
         for difference in replay(self.past, self.episode, follow):
             raise Diverged(
                 f"It can't be resumed, as {other_setup(self.past, self.episode) or 'the log was edited'}: "
                 f"{difference}. Put back what changed and use -f, or start again with -ff."
             )
         if self.replayable:
-            self._reset_if_new()
+            self.reset_if_new()
         else:
             self._play_stored_choice()
             self._restore_memory()
@@ -132,13 +140,18 @@ class Player:
         if records:
             self.journal.sink.append(*records)
         play_step(self.episode, command, self.journal.sink)
-        self._reset_if_new()
+        self.reset_if_new()
+
+    def reflect(self, **more_info: object) -> str | None:
+        """Call the agent's `episode_over`, and give the text that it returns."""
+        with self._calling():
+            info = build_info(self.episode.session, ()) | self._attempt | more_info
+            answer = call_hook(self.agent, "episode_over", self.episode.observation, info)
+        return storable(str(answer)) if isinstance(answer, str) and answer else None
 
     def say_goodbye(self) -> None:
         try:
-            with self._calling():
-                info = build_info(self.episode.session, ())
-                call_hook(self.agent, "episode_over", self.episode.observation, info)
+            self.reflect()
         except RunStopped:
             raise
         except Exception as error:  # the score is earned by now
@@ -160,7 +173,7 @@ class Player:
             raise self.journal.stopped
 
     def _info(self) -> WatchedInfo:
-        info = WatchedInfo(self.episode.info)
+        info = WatchedInfo(self.episode.info, **self._attempt)
         info.on_missing = self._note_missing
         return info
 
@@ -174,13 +187,13 @@ class Player:
 
     def act_again(self) -> str | None:
         """The command for a step that the log has, or `None` if the agent resigns."""
-        self._reset_if_new()
+        self.reset_if_new()
         try:
             return self._act()[0]
         except Resign:  # an imported log may go on where our agent would stop
             return None
 
-    def _reset_if_new(self) -> None:
+    def reset_if_new(self) -> None:
         """Call the agent's `reset`, once, if the game has just started or restarted."""
         steps = self.episode.steps
         if self._reset_at < len(steps) and (not steps or steps[-1].restart is not None):

@@ -1,6 +1,7 @@
 """Run an agent again on a log's stored replies, to see that it did what the log says."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
 from itertools import zip_longest
 from typing import Any
 
@@ -8,7 +9,7 @@ from pydantic import JsonValue
 
 from tales._agent.journal import Journal, same_request
 from tales._agent.play import Player
-from tales._game.steps import Step
+from tales._game.steps import End, Step
 from tales._run.episodes import EpisodeLog, Sink
 from tales._run.records import Message, Reply
 from tales._run.replay import Difference
@@ -28,14 +29,21 @@ class Rerun:
         log: The stored episode.
         episode: The episode that `replay` is given.
         model_seed: The seed that the calls must have been sent with, if any.
+        learning: Whether the episode is one of several attempts. `build` must then give the same agent for
+            each of them, in order, and `check_end` must follow each replay.
     """
 
     def __init__(
-        self, build: Callable[[], Any], log: EpisodeLog, episode: Episode, model_seed: int | None
+        self,
+        build: Callable[[], Any],
+        log: EpisodeLog,
+        episode: Episode,
+        model_seed: int | None,
+        learning: bool = False,
     ) -> None:
         self._journal = _StoredReplies(log, model_seed)
-        self._build, self._log, self._episode = build, log, episode
-        self._player: Player | None = None
+        self._episode = episode
+        self._player = cache(partial(Player, build, episode, log, self._journal, learning))
         self.problem: str | None = None
         """The first thing in the log that the agent does not do."""
 
@@ -48,23 +56,50 @@ class Rerun:
         Raises:
             EngineError: The engine failed.
         """
+        self._try(stored.step, partial(self._compare_step, stored))
+
+    def check_end(self, stored: End) -> None:
+        """Let the agent end a finished attempt, and compare its calls and its reflection with the log's.
+
+        Args:
+            stored: The log's last record.
+
+        Raises:
+            EngineError: The engine failed.
+        """
+        step = len(self._episode.steps) + 1
+        self._try(step, partial(self._compare_end, step, stored))
+
+    def _compare_step(self, stored: Step) -> None:
+        command = self._player().act_again()
+        self._journal.require_all_used()
+        if command != stored.command:
+            raise _Differs(Difference(stored.step, "command", stored.command, command, "the agent"))
+        if (thinks := isinstance(command, Thought)) != (stored.skipped == "thought"):
+            kinds = ("command", "thought") if thinks else ("thought", "command")
+            raise _Differs(Difference(stored.step, "kind of step", *kinds, "the agent"))
+
+    def _compare_end(self, step: int, stored: End) -> None:
+        player = self._player()
+        player.reset_if_new()
+        if not self._episode.over and (command := player.act_again()) is not None:
+            raise _Differs(Difference(step, "command", None, command, "the agent"))
+        reflection = player.reflect()
+        self._journal.require_all_used()
+        if reflection != stored.reflection:
+            raise _Differs(Difference(step, "reflection", stored.reflection, reflection, "the agent"))
+
+    def _try(self, step: int, compare: Callable[[], None]) -> None:
         if self.problem:
             return
         try:
-            self._player = self._player or Player(self._build, self._episode, self._log, self._journal)
-            command = self._player.act_again()
-            self._journal.require_all_used()
-            if command != stored.command:
-                raise _Differs(Difference(stored.step, "command", stored.command, command, "the agent"))
-            if (thinks := isinstance(command, Thought)) != (stored.skipped == "thought"):
-                kinds = ("command", "thought") if thinks else ("thought", "command")
-                raise _Differs(Difference(stored.step, "kind of step", *kinds, "the agent"))
+            compare()
         except _Differs as difference:
             self.problem = str(difference)
         except EngineError:
             raise
         except Exception as error:  # the settings and the replies may be anything
-            self.problem = f"at step {stored.step}, the agent fails ({type(error).__name__}: {error})"
+            self.problem = f"at step {step}, the agent fails ({type(error).__name__}: {error})"
 
 
 class _Differs(Exception):

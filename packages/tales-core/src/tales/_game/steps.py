@@ -122,3 +122,5 @@ class End(Model):
     error: Text | None = None
     traceback: Text | None = None
     seconds: float = 0
+    reflection: Text | None = None
+    """What the agent's `episode_over` returned, in a run with attempts."""

@@ -3,10 +3,11 @@
 import os
 import threading
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from operator import itemgetter
 from pathlib import Path
 from typing import Literal
 
@@ -34,6 +35,8 @@ class EpisodeLog:
     records: Sequence[Record] = ()
     """Those after the header, in order."""
     path: Path | None = None
+    earlier_request: Callable[[], Sequence[Message]] | None = field(default=None, repr=False, compare=False)
+    """Gives the `longest_request` of the attempt before. `Run.episode` sets it."""
 
     @cached_property
     def opening(self) -> Opening | None:
@@ -69,6 +72,11 @@ class EpisodeLog:
     def summary(self) -> Summary:
         """Computed from the steps, whatever the last line claims."""
         return Summary.of(self.opening, self.steps)
+
+    @property
+    def won(self) -> bool:
+        """Whether the game was won, even with less than the full score."""
+        return any(step.won for step in self.steps)
 
     @cached_property
     def usage(self) -> Usage:
@@ -119,13 +127,29 @@ class EpisodeLog:
         Yields:
             Each model call, with the messages and the options that were sent. The next request is built
             from these messages, so copy them before you change them.
+
+        Raises:
+            StoreError: A request builds on an earlier attempt, which can't be read.
         """
         messages: list[Message] = []
         options: dict[str, JsonValue] = {}
         for call in self.calls:
+            if call.from_last_attempt:
+                if self.earlier_request is None:
+                    raise StoreError(f"{self.path} builds on the attempt before. Read it through its run.")
+                messages = list(self.earlier_request())
             messages = spell_out(call.request, messages, self.observation(call.step))
             options = options if call.options is None else call.options
             yield call, messages, options
+
+    def longest_request(self) -> list[Message]:
+        """Find the request that the next attempt's may build on.
+
+        Returns:
+            The first of those with the most characters. It is empty if there is no call.
+        """
+        sent = (messages for _, messages, _ in self.requests())
+        return max(sent, key=lambda messages: sum(map(len, map(itemgetter(1), messages))), default=[])
 
 
 def read_episode(path: Path) -> EpisodeLog | None:

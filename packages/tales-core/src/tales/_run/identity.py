@@ -6,7 +6,7 @@ The id is a hash of `RunSettings`. Their `params` hold:
 - a hash of its code, if that is the user's: of its files, or the fingerprint of its class.
 
 A run that nothing can identify, such as one played by hand, has a random `origin` and is never resumed.
-Which games and how many repeats are played is no part of the id, so a run can be extended.
+Which games and how many repeats and attempts are played is no part of the id, so a run can be extended.
 """
 
 import hashlib
@@ -77,6 +77,8 @@ class RunSettings(Model):
     """Each framework's engine options, without those at their defaults."""
     suite: Suite | None = Field(default=None, exclude_if=lambda suite: suite is None)
     """The whole suite, even if the run plays only part of it."""
+    learning: bool = Field(default=False, exclude_if=lambda learning: not learning)
+    """Whether one agent makes several attempts in a row, however many."""
 
     @field_validator("options")
     @classmethod
@@ -98,7 +100,14 @@ class RunSettings(Model):
     def format(self) -> int:
         """The earliest version of the run format that can hold these settings."""
         extracts = "extract" in self.params and _SOURCE not in self.params  # else `verify` would ignore it
-        return 2 if self.suite or self.options or extracts else 1
+        return 2 if self.suite or self.options or self.learning or extracts else 1
+
+    @property
+    def until_won(self) -> bool:
+        """Whether a win ends an agent's attempts."""
+        if not (self.learning and self.suite):
+            return False
+        return self.suite.measure == "won" if self.suite.until_won is None else self.suite.until_won
 
     @property
     def imported(self) -> bool:

@@ -31,7 +31,9 @@ class Manifest(Model):
     repeats: int = 1
     instances: int = 1
     """Like `repeats`, the most that any game was asked for."""
-    planned: dict[str, tuple[int, ...]] = {}
+    attempts: int = Field(default=1, ge=1, exclude_if=lambda attempts: attempts == 1)
+    """The most that were asked for. It holds for every game, instance and repeat."""
+    planned: dict[str, tuple[int, ...]] = Field(default={}, exclude_if=lambda planned: not planned)
     """For each game, the repeats asked of each of its instances. Imports and early runs have none."""
     unavailable: dict[str, str] = {}
     """The games that could not be had, with the reason."""
@@ -59,6 +61,7 @@ class Manifest(Model):
                 "games": self.games | other.games,
                 "repeats": max(self.repeats, other.repeats),
                 "instances": max(self.instances, other.instances),
+                "attempts": max(self.attempts, other.attempts),
                 "planned": self._planned_with(other),
                 "unavailable": {game: why for game, why in unavailable.items() if game not in sources},
                 "sources": sources,
@@ -81,7 +84,7 @@ class Manifest(Model):
         """
         planned = sum(abs(repeats) for instances in self.planned.values() for repeats in instances)
         unplanned = abs(self.repeats) * len(self.games.keys() - self.planned.keys())
-        require_within("episodes", max(planned + unplanned, self.repeats), asker)
+        require_within("episodes", max(planned + unplanned, self.repeats, 1) * self.attempts, asker)
 
     def _planned_with(self, other: "Manifest") -> dict[str, tuple[int, ...]]:
         planned = {}

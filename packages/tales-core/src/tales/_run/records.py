@@ -110,6 +110,8 @@ class Header(Model):
     repeat: int = 0
     variant: int = 0
     """Which of the run's `--instances` this is."""
+    attempt: int = 0
+    """Which of the run's `--attempts` this is."""
     game_seed: int | None = None
     agent_seed: int | None = None
     parent: str | None = None
@@ -118,34 +120,40 @@ class Header(Model):
     @property
     def key(self) -> str:
         """Names the episode within its run."""
+        return episode_key(self.game, self.variant, self.repeat, self.attempt)
+
+    @property
+    def series(self) -> str:
+        """Names the attempts that one agent makes in a row. It is the key of the first."""
         return episode_key(self.game, self.variant, self.repeat)
 
 
-def episode_key(game: str, variant: int, repeat: int) -> str:
+def episode_key(game: str, variant: int, repeat: int, attempt: int = 0) -> str:
     """Name an episode within its run.
 
     Args:
         game: The game's full name.
         variant: Which of the run's instances it is, from 0.
         repeat: Which repeat it is, from 0.
+        attempt: Which attempt it is, from 0.
 
     Returns:
         A key such as `JerichoEnvZork1.r0`, which also names the episode's file.
     """
-    return f"{game}{f'.i{variant}' if variant else ''}.r{repeat}"
+    return f"{game}{f'.i{variant}' if variant else ''}.r{repeat}{f'.a{attempt}' if attempt else ''}"
 
 
-def parse_episode_key(key: str) -> tuple[str, int, int] | None:
+def parse_episode_key(key: str) -> tuple[str, int, int, int] | None:
     """Undo `episode_key`.
 
     Args:
         key: Such as `TWXMapReader.i2.r0`.
 
     Returns:
-        The game, variant and repeat, or `None` if this is no key.
+        The game, variant, repeat and attempt, or `None` if this is no key.
     """
-    match = re.fullmatch(r"(.+?)(?:\.i(\d+))?\.r(\d+)", key)
-    return (match[1], int(match[2] or 0), int(match[3])) if match else None
+    match = re.fullmatch(r"(.+?)(?:\.i(\d+))?\.r(\d+)(?:\.a(\d+))?", key)
+    return (match[1], int(match[2] or 0), int(match[3]), int(match[4] or 0)) if match else None
 
 
 class Call(Model):
@@ -155,6 +163,8 @@ class Call(Model):
     step: int
     request: list[tuple[int, int] | NewMessage]
     """The messages, as slices of the last request's and new ones. `EpisodeLog.requests` spells them out."""
+    from_last_attempt: bool = False
+    """Whether `request` builds on the longest request of the attempt before, and not on the last request."""
     options: dict[str, JsonValue] | None = None
     """`None` when they are those of the last call."""
     reply: Reply

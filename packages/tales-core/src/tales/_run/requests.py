@@ -39,3 +39,7 @@ def spell_out(pieces: Difference, last: Sequence[Message], observation: str) -> 
             start = last[len(messages)].content[: piece.keep] if len(messages) < len(last) else ""
             messages.append(Message(piece.role, start + observation.join(piece.parts)))
     return messages
+
+
+def new_characters(pieces: Difference) -> int:
+    return sum(len(part) for piece in pieces if isinstance(piece, NewMessage) for part in piece.parts)

@@ -6,8 +6,8 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import reduce
+from dataclasses import dataclass, field, replace
+from functools import partial, reduce
 from pathlib import Path
 from typing import Self
 
@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 from tales._run import lines
 from tales._run.episodes import EpisodeFile, EpisodeLog, read_episode, writing
 from tales._run.manifest import MANIFEST, Manifest, parse_manifest, read_manifest
-from tales._run.records import Header, Record
+from tales._run.records import Header, Message, Record, episode_key, parse_episode_key
 from tales.errors import RunStopped, StoreError
 
 _EPISODES = "episodes"
@@ -32,15 +32,19 @@ class Run:
     folders: tuple[Path, ...]
     only: frozenset[str] | None = None
     """The keys of the episodes to read, if not all."""
+    _longest: dict[Path, tuple[int, list[Message]]] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
+    """For each series, the last attempt whose earlier request was looked up, and that request."""
 
     def keys(self) -> list[str]:
         """List the stored episodes without reading them.
 
         Returns:
-            Their keys, sorted.
+            Their keys, sorted. The attempts of one agent follow each other in order.
         """
         keys = {path.stem for folder in self.folders for path in folder.glob(f"{_EPISODES}/[!.]*.jsonl")}
-        return sorted(keys if self.only is None else keys & self.only)
+        return sorted(keys if self.only is None else keys & self.only, key=_place)
 
     def episode(self, key: str) -> EpisodeLog | None:
         """Read one episode.
@@ -50,18 +54,23 @@ class Run:
 
         Returns:
             Its log, or `None` if it has none. Of several shards' copies, the one that got furthest.
+            The attempts of one agent all come from the same shard.
 
         Raises:
             StoreError: A file is damaged, or belongs to another run or episode.
         """
-        copies = [log for f in self.folders if (log := read_episode(f / _EPISODES / f"{key}.jsonl"))]
+        copies = [log for folder in self._holders(key) if (log := read_episode(_file(folder, key)))]
         for log in copies:
             if (log.header.run, log.header.key) != (self.manifest.id, key):
                 raise StoreError(
                     f"{log.path} is of another run, game or repeat: it holds {log.header.key} of the run "
                     f"{log.header.run}. Move it away."
                 )
-        return max(copies, key=lambda log: (log.status == "finished", len(log.steps)), default=None)
+        best = max(copies, key=_progress, default=None)
+        if best and best.path and best.header.attempt:
+            lookup = partial(self._earlier_request, best.path.parent.parent, best.header)
+            return replace(best, earlier_request=lookup)
+        return best
 
     def episodes(self) -> Iterator[EpisodeLog]:
         """Read the episodes one at a time, so that only one is in memory.
@@ -82,6 +91,47 @@ class Run:
         """
         paths = (path for folder in self.folders for path in folder.glob(f"{_SUPERSEDED}/*/[!.]*.jsonl"))
         return sorted(path for path in paths if self.only is None or path.stem in self.only)
+
+    def _holders(self, key: str) -> Sequence[Path]:
+        """The folders to read an episode from. Two copies of a series may have had different memories."""
+        if not (self.manifest.settings.learning and len(self.folders) > 1):
+            return self.folders
+        series = _place(key)[0]
+        holders = [folder for folder in self.folders if _file(folder, series).exists()]
+
+        def reach(folder: Path) -> tuple[int, tuple[bool, int]]:
+            files = (_file(folder, f"{series}.a{attempt}") for attempt in itertools.count(1))
+            stored = [_file(folder, series), *itertools.takewhile(Path.exists, files)]
+            return len(stored), _progress(log) if (log := read_episode(stored[-1])) else (False, 0)
+
+        return [max(holders, key=reach)] if len(holders) > 1 else holders or self.folders
+
+    def _earlier_request(self, folder: Path, header: Header) -> list[Message]:
+        """It goes on from the last look-up, so that reading a series in order takes linear time."""
+        known, request = self._longest.get(first := _file(folder, header.series), (0, []))
+        if known > header.attempt:
+            known, request = 0, []
+        for attempt in range(known, header.attempt):
+            path = _file(folder, episode_key(header.game, header.variant, header.repeat, attempt))
+            if (log := read_episode(path)) is None:
+                raise StoreError(f"{path} is missing, and {header.key} builds on it. Restore it from a copy.")
+            request = replace(log, earlier_request=request.copy).longest_request()
+        self._longest[first] = header.attempt, request
+        return request
+
+
+def _file(folder: Path, key: str) -> Path:
+    return folder / _EPISODES / f"{key}.jsonl"
+
+
+def _place(key: str) -> tuple[str, int]:
+    """An episode's series and attempt."""
+    parts = parse_episode_key(key)
+    return (episode_key(*parts[:3]), parts[3]) if parts else (key, 0)
+
+
+def _progress(log: EpisodeLog) -> tuple[bool, int]:
+    return log.status == "finished", len(log.steps)
 
 
 def find_runs(
@@ -199,8 +249,7 @@ class RunWriter:
             StoreError: It is over one of `tales.limits`.
         """
         manifest = manifest.model_copy(update={"format": manifest.settings.format})
-        left_out = set() if manifest.planned else {"planned"}
-        content = (manifest.model_dump_json(indent=2, exclude=left_out) + "\n").encode()
+        content = (manifest.model_dump_json(indent=2) + "\n").encode()
         parse_manifest(content, self.folder / MANIFEST)  # what can't be read back must not be written
         draft = self.folder / f".{MANIFEST}"
         with self._saving, writing(self.folder / MANIFEST):
@@ -242,7 +291,7 @@ class RunWriter:
         """
         self.check()
         header = header.model_copy(update={"format": self.manifest.format})
-        return EpisodeFile(self.folder / _EPISODES / f"{header.key}.jsonl", header, records)
+        return EpisodeFile(_file(self.folder, header.key), header, records)
 
     def supersede(self, keys: Iterable[str]) -> Path | None:
         """Move episodes out of the run, so that they can be played again.
@@ -256,7 +305,7 @@ class RunWriter:
         Raises:
             RunStopped: They can't be moved.
         """
-        paths = [path for key in keys if (path := self.folder / _EPISODES / f"{key}.jsonl").exists()]
+        paths = [path for key in keys if (path := _file(self.folder, key)).exists()]
         if not paths:
             return None
         places = (self.folder / _SUPERSEDED / str(number) for number in itertools.count(1))

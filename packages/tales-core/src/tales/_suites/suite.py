@@ -8,6 +8,7 @@ from pydantic import ConfigDict, Field
 
 from tales._game.steps import Model
 from tales.adapter import OptionValue, Split
+from tales.limits import COUNTS
 
 
 class Prediction(Model):
@@ -42,8 +43,12 @@ class Rules(Model):
     """Whether a game that ends without a full win starts again. If not, its episode ends."""
     average: Literal["games", "episodes"] = "games"
     """What counts the same in the overall score."""
-    measure: Literal["score", "won"] = "score"
-    """What an episode is worth: its share of the game's maximum, or 1 for a win and else 0."""
+    measure: Literal["score", "final", "won"] = "score"
+    """What an episode is worth: its highest or its final share of the game's maximum, or 1 for a win."""
+    attempts: int | None = Field(default=None, ge=1, le=COUNTS["attempts"], exclude_if=lambda n: n is None)
+    """The default of `--attempts`."""
+    until_won: bool | None = Field(default=None, exclude_if=lambda given: given is None)
+    """Whether a win ends an agent's attempts. By default it does where the measure is `won`."""
     options: dict[str, dict[str, OptionValue]] = {}
     """Engine options, by framework."""
     prediction: Prediction | None = None

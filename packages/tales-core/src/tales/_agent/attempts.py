@@ -1,0 +1,109 @@
+"""One agent plays an instance several times in a row. Each attempt is an episode, with its own log."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+from tales._agent.journal import Diverged, Journal
+from tales._agent.play import Player
+from tales._run.episodes import EpisodeLog, Sink
+from tales._run.records import Message, Note, Record
+from tales.episode import Episode
+
+
+def play_attempts(
+    build: Callable[[], Any],
+    open_game: Callable[[EpisodeLog], Episode],
+    stored: Sequence[EpisodeLog],
+    sink: Sink,
+    attempts: int,
+    until_won: bool = False,
+) -> None:
+    """Let one agent make its attempts, from where their logs end.
+
+    Args:
+        build: Makes the agent. It is called once.
+        open_game: Opens a new episode of a log's instance.
+        stored: The finished attempts in order, and then the one to play next. The agent first goes through
+            the finished ones again, with no model call.
+        sink: Takes the new records. A `Header` among them begins the log of the next attempt.
+        attempts: How many the agent has in all.
+        until_won: Whether a win ends them.
+
+    Raises:
+        RunStopped: The sink refuses to go on.
+        TalesError: The game or the agent no longer does as it did in `stored`.
+        Exception: Whatever the agent raises, even in `episode_over`: the next attempt would lack its memory.
+    """
+    build, doubts = cache(build), _Copy(Sink())
+    request: list[Message] = []
+    *finished, past = stored
+    for log in finished:
+        sink.check()
+        log = replace(log, earlier_request=request.copy)
+        with open_game(log) as episode:
+            try:
+                _remember(Player(build, episode, log, Journal(log, doubts), learning=True))
+            except Diverged as error:
+                raise Diverged(f"In the earlier attempt {log.header.key}: {error}") from None
+        request = log.longest_request()
+
+    while True:
+        past, copy = replace(past, earlier_request=request.copy), _Copy(sink)
+        with open_game(past) as episode:
+            sink.check()
+            began = time.monotonic()
+            if past.opening is None:
+                copy.append(episode.opening)
+            journal = Journal(past, copy)
+            player = Player(build, episode, past, journal, learning=True)
+            for doubt in (record for record in doubts.records if isinstance(record, Note)):
+                journal.note(doubt.kind, doubt.message)
+            doubts.records.clear()
+            player.play_on()
+            ending = {"reflection": player.reflect()}
+            sink.append(episode.finish(time.monotonic() - began).model_copy(update=ending))
+        log = replace(past, records=[*past.records, *copy.records])
+        if log.header.attempt + 1 >= attempts or (until_won and log.won):
+            return
+        sink.check()
+        past = EpisodeLog(log.header.model_copy(update={"attempt": log.header.attempt + 1, "parent": None}))
+        sink.append(past.header)
+        request = log.longest_request()
+
+
+def _remember(player: Player) -> None:
+    """Take the agent through a finished attempt, so that it knows what it knew after it."""
+    if not (player.replayable or hasattr(player.agent, "restore")):
+        player.journal.note(
+            "memory-lost",
+            "The run was resumed or extended, and the agent lost its memory of the earlier attempts. "
+            "Make it replayable, or give it a restore(steps) method.",
+        )
+        return
+    player.catch_up()
+    then = player.past.end and player.past.end.reflection
+    if player.replayable:
+        resigns_as_then = player.episode.over or player.act_again() is None
+        same = player.reflect() == then and resigns_as_then
+    else:  # it may have paid for its reflection in a way that the journal never saw
+        same = player.reflect(reflection=then) == then
+    if not same:
+        player.journal.note("memory-differs", "On replay the agent ended an earlier attempt in another way.")
+
+
+class _Copy(Sink):
+    """Passes records on, and keeps them."""
+
+    def __init__(self, sink: Sink) -> None:
+        self._sink = sink
+        self.records: list[Record] = []
+
+    def append(self, *records: Record) -> None:
+        self._sink.append(*records)
+        self.records += records
+
+    def check(self) -> None:
+        self._sink.check()
