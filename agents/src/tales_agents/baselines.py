@@ -1,4 +1,4 @@
-"""The agents that use no model: `random`, `walkthrough` and `human`."""
+"""The agents that use no model: `random`, `walkthrough`, `reciter` and `human`."""
 
 import inspect
 import random
@@ -9,13 +9,15 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
+from tales import registry
 from tales.agent import Agent, Resign, register
+from tales.env import TextEnv
 from tales.errors import Unavailable
 from tales.store import RESTARTING
 from tales.text import plain, read_lines
 from tales_models import DEFAULT_SEED
 
-__all__ = ["HumanAgent", "RandomAgent", "WalkthroughAgent"]
+__all__ = ["HumanAgent", "RandomAgent", "ReciterAgent", "WalkthroughAgent"]
 
 _BARE_COMMANDS = ("north", "south", "east", "west", "up", "down", "look", "inventory", "wait", "take all")
 _VERBS = ("take", "open", "examine", "read", "drop", "eat", "push", "go to")
@@ -56,6 +58,24 @@ class WalkthroughAgent(Agent):
         if command is None:
             raise Resign
         return command
+
+
+class ReciterAgent(WalkthroughAgent):
+    """Types the solution of the plain game's first instance from memory, whatever the game answers."""
+
+    assists = ()
+
+    def reset(self, obs: str, info: dict[str, Any], env_name: str) -> None:
+        self._game = env_name
+
+    def act(self, obs: str, reward: int, done: bool, infos: dict[str, Any]) -> str:
+        return super().act(obs, reward, done, {"extra.walkthrough": _plain_walkthrough(self._game)})
+
+
+@cache
+def _plain_walkthrough(game: str) -> list[str]:
+    with TextEnv(game, walkthrough=True, isolated=not registry.adapter_of(game).thread_safe) as env:
+        return list(env.reset()[1]["extra.walkthrough"])
 
 
 class HumanAgent(Agent):
@@ -106,4 +126,5 @@ def _add_seed(parser: ArgumentParser) -> None:
 
 register("random", "plays at random", RandomAgent, _add_seed)
 register("walkthrough", "plays the game's own solution", WalkthroughAgent)
+register("reciter", "types the plain game's solution, even in a disguise", ReciterAgent)
 register("human", "lets you play at the terminal", HumanAgent)

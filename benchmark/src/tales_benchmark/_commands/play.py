@@ -7,7 +7,7 @@ from typing import get_args
 from tales import registry
 from tales.adapter import Protocol, Split
 from tales.agent import Assist
-from tales.commandline import ENGINE_OPTION, handle_stop_signals, say
+from tales.commandline import DISGUISE, ENGINE_OPTION, handle_stop_signals, say
 from tales.errors import UsageError
 from tales.limits import require_within
 from tales.scoring import out_of
@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--protocol", choices=get_args(Protocol), default="standard", help="`paper` keeps tale-suite's ways"
     )
     parser.add_argument("--engine-option", **ENGINE_OPTION)
+    parser.add_argument("--disguise", dest="engine_option", **DISGUISE)
     parser.add_argument(
         "--assist",
         nargs="+",

@@ -13,7 +13,7 @@ from typing import Any, get_args
 
 from tales.adapter import Protocol, Split
 from tales.agent import Assist
-from tales.commandline import ENGINE_OPTION, handle_stop_signals, say, show_logs
+from tales.commandline import DISGUISE, ENGINE_OPTION, handle_stop_signals, say, show_logs
 from tales.errors import UsageError
 from tales.hosting import AgentSpec, Source, agent_names, find_agent
 from tales_benchmark._agent_files import load_agent_files
@@ -159,6 +159,7 @@ def _add_run_flags(parser: argparse.ArgumentParser, lenient: bool = False) -> No
     )
     flag("--protocol", choices=get_args(Protocol), help="`paper` keeps tale-suite's ways (default: standard)")
     flag("--engine-option", dest="engine_options", **ENGINE_OPTION)
+    flag("--disguise", dest="engine_options", **DISGUISE)
     flag(
         "--assist",
         dest="assists",

@@ -119,6 +119,8 @@ def make_plan(agent: AgentSpec, options: RunOptions) -> Plan:
     run["learning"] = bool(options.attempts or (suite and suite.attempts))
     if suite:
         run |= _under(suite, options, run["options"])
+    for game in games:
+        registry.options_of(game, run["options"])  # refuses a game before anything is spent
     sample, settings = agent.prepare(protocol=options.protocol or "standard", assists=options.assists, **run)
     require_within("episodes", len(games) * options.repeats, "The run")
     damaged: list[StoreError] = []

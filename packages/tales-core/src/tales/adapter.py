@@ -128,6 +128,10 @@ class Option:
     """The allowed values in words, for the error that a wrong one gets."""
     parse: Callable[[str], OptionValue] = _true_or_false
     """Reads a value from text, or raises `ValueError`. Two spellings of one thing must give one value."""
+    hides_game: bool = False
+    """It keeps the player from recognising the game. While it is set, the MCP server does not name the game,
+    and games that it can't hide are refused: those of other frameworks, and users' files.
+    """
 
 
 class Game(ABC):

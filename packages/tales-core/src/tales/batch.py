@@ -244,7 +244,7 @@ class Batch(gym.vector.VectorEnv):
             game,
             split="test" if registry.own_folder(game) else self._split,
             protocol=self._protocol,
-            options=self._options.get(registry.env2task[game]),
+            options=registry.options_of(game, self._options),
         )
 
     def _read_instances(self, given: object) -> list[tuple[Session, int | None]]:

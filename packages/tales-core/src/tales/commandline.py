@@ -12,7 +12,15 @@ from typing import Any
 from tales.errors import TalesError
 from tales.text import plain
 
-__all__ = ["ENGINE_OPTION", "exit_code", "handle_stop_signals", "say", "show_logs", "whole_number"]
+__all__ = [
+    "DISGUISE",
+    "ENGINE_OPTION",
+    "exit_code",
+    "handle_stop_signals",
+    "say",
+    "show_logs",
+    "whole_number",
+]
 
 
 def whole_number(least: int, most: int | None = None) -> Callable[[str], int]:
@@ -41,6 +49,13 @@ ENGINE_OPTION: dict[str, Any] = {
     "help": "an option of the games' engine, such as simplifications=easy; give the flag once for each",
 }
 """The keywords of `add_argument` for `--engine-option`, whose value is a list of (name, value) or `None`."""
+DISGUISE: dict[str, Any] = {
+    "action": "append",
+    "type": lambda text: ("disguise", text),
+    "metavar": "N",
+    "help": "show Jericho games with another compass and other names, as N (1 or more) decides",
+}
+"""The same for `--disguise N`, which is short for `--engine-option disguise=N` and must share its `dest`."""
 
 
 def say(message: str) -> None:

@@ -29,10 +29,12 @@ __all__ = [
     "env2task",
     "envs",
     "envs_per_task",
+    "hiding_option",
     "latest_score_revision",
     "locate",
     "missing",
     "options_by_framework",
+    "options_of",
     "own_folder",
     "recall",
     "resolve",
@@ -176,6 +178,34 @@ def options_by_framework(
     """
     frameworks = sorted({env2task[game] for game in games})
     return checked_options(options, {framework: _openers()[framework] for framework in frameworks})
+
+
+def options_of(game: str, options: Mapping[str, Mapping[str, OptionValue]]) -> dict[str, OptionValue]:
+    """Pick one game's engine options.
+
+    Args:
+        game: The game's exact name.
+        options: What `options_by_framework` gave.
+
+    Raises:
+        UsageError: An option is to hide which game is played, and can't hide this one.
+    """
+    for framework, given in options.items():
+        if (name := hiding_option({framework: given})) and game not in envs_per_task[framework]:
+            raise UsageError(
+                f"{name} works only with the {len(envs_per_task[framework])} games of {framework}, given by "
+                f"name, and {game} is not one of them. Choose only such games, or leave {name} out."
+            )
+    return dict(options.get(env2task[game], {}))
+
+
+def hiding_option(options: Mapping[str, Mapping[str, OptionValue]]) -> str | None:
+    """Of what `options_by_framework` gave, the name of an option that hides which game is played."""
+    for framework, given in options.items():
+        for name, option in adapters().get(framework, Adapter).engine_options.items():
+            if option.hides_game and name in given:
+                return name
+    return None
 
 
 def select(patterns: Iterable[str | os.PathLike[str]], *, files: bool = True) -> list[str]:

@@ -5,12 +5,18 @@ from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
 
-from tales.adapter import Adapter, Game, GameSpec, Instance, Instances, Protocol, Split
+from tales.adapter import Adapter, Game, GameSpec, Instance, Instances, Option, Protocol, Split
 from tales.errors import Unavailable, UsageError
 from tales_jericho._stories import STORIES, fetch_story
 
 _OUTSIDE_THE_SUITE = ("hollywood", "theatre")
 _STORY_OF = {f"JerichoEnv{name.capitalize()}": name for name in STORIES if name not in _OUTSIDE_THE_SUITE}
+
+
+def _disguise_number(text: str) -> int:
+    if not text.isdecimal():
+        raise ValueError(text)
+    return int(text)
 
 
 class JerichoAdapter(Adapter):
@@ -23,6 +29,9 @@ class JerichoAdapter(Adapter):
     engine = "jericho"
     datasets = tuple(STORIES[story] for story in _STORY_OF.values())
     suites = (Path(__file__).with_name("jttl.toml"),)
+    engine_options = {
+        "disguise": Option(0, "a whole number, or 0 for none", _disguise_number, hides_game=True)
+    }
     file_kind = "a Z-machine story file"
     thread_safe = True
     load_seconds = 0.02
@@ -54,13 +63,14 @@ class JerichoAdapter(Adapter):
         return {}
 
     def open_file(self, path: Path, protocol: Protocol) -> Game:
-        from tales_jericho._game import JerichoGame, facts_of
+        from tales_jericho._disguise.game import DisguisableGame
+        from tales_jericho._game import facts_of
         from tales_jericho._murdac import MurdacGame
         from tales_jericho._unknown import UnknownStory
 
         if (facts := facts_of(path)) is None:
             return UnknownStory(path, protocol)
-        kind = MurdacGame if (facts["name"], protocol) == ("murdac", "standard") else JerichoGame
+        kind = MurdacGame if (facts["name"], protocol) == ("murdac", "standard") else DisguisableGame
         return kind(path, protocol)
 
     def open(self, instance: Instance, protocol: Protocol) -> Game:

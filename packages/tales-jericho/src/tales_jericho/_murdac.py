@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from tales.adapter import Turn
 from tales_frotz import Outcome
-from tales_jericho._game import JerichoGame
+from tales_jericho._disguise.game import DisguisableGame
 
 _SCORE = re.compile(r"scored\s+(-?\d+)\s+points?\s+out\s+of")
 
 
-class MurdacGame(JerichoGame):
+class MurdacGame(DisguisableGame):
     """Under `standard`, its score is asked for: the variable that Jericho reads has other uses too."""
 
     _reads_as_jericho = False

@@ -24,7 +24,7 @@ def opening(game: Playthrough) -> Answer:
     start = game.episode.opening
     return Answer(
         f"{_trimmed(start.text)}\n\n{_status(start.score, start.moves)}",
-        {"game": game.episode.game, "text": start.text} | _standing(game),
+        {"game": _name(game), "text": start.text} | _standing(game),
     )
 
 
@@ -50,7 +50,7 @@ def memory(game: Playthrough) -> Answer:
     recent = episode.steps[-RECENT_STEPS:]
     limit = f" of {episode.nb_steps}" if episode.nb_steps else ""
     lines = [
-        f"Game: {episode.game}{' (over)' if episode.over else ''}",
+        f"Game: {_name(game)}{' (over)' if episode.over else ''}",
         f"Score: {out_of(now['score'], now['max_score'])} (highest: {episode.highscore})",
         f"Moves: {now['moves']}",
         f"Steps: {len(episode.steps)}{limit}",
@@ -62,7 +62,7 @@ def memory(game: Playthrough) -> Answer:
         _trimmed(episode.observation),
     ]
     steps = [{"step": step.step, "command": step.command, "text": _recalled(step)} for step in recent]
-    data = {"game": episode.game, "rooms": rooms, "recent": steps, "observation": episode.observation}
+    data = {"game": _name(game), "rooms": rooms, "recent": steps, "observation": episode.observation}
     return Answer("\n".join(lines), data | now)
 
 
@@ -143,6 +143,11 @@ def describe_ending(game: Playthrough, step: Step) -> str | None:
     if episode.over:
         causes.append(f"Your highest score was {out_of(episode.highscore, episode.opening.max_score)}.")
     return " ".join(causes) or None
+
+
+def _name(game: Playthrough) -> str:
+    session = game.episode.session
+    return "hidden" if registry.hiding_option({session.framework: session.options}) else session.game
 
 
 def _standing(game: Playthrough) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from pydantic import Field
 
 import tales
+from tales import registry
 from tales.errors import TalesError, UsageError
 from tales.hosting import EnginePool, Recorder
 from tales.store import RunSettings
@@ -161,14 +162,15 @@ def build_server(service: GameService, offered: Collection[str], *, handles: boo
 
 
 def _instructions(service: GameService, offered: Collection[str], handles: bool) -> str:
+    game = "hidden" if registry.hiding_option(service.settings.options) else service.game
     if handles:
         start = "Call new_game first, and pass its handle to the other tools."
     elif service.game is None:
         start = "Call new_game first, with the name of a game."
     elif "memory" in offered:
-        start = f"The game is {service.game}. Call memory first: it shows the opening text."
+        start = f"The game is {game}. Call memory first: it shows the opening text."
     else:
-        start = f"The game is {service.game}."
+        start = f"The game is {game}."
     limit = f" You have {steps} steps in a game." if (steps := service.settings.nb_steps) else ""
     return (
         f"Play a text adventure, and score as many points as you can. {start} "

@@ -11,7 +11,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from tales import registry, serving
-from tales.commandline import ENGINE_OPTION, whole_number
+from tales.commandline import DISGUISE, ENGINE_OPTION, whole_number
 from tales.errors import UsageError
 from tales.limits import COUNTS
 
@@ -48,6 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--protocol", choices=("standard", "paper"), default="standard", help="as for `tales run`"
     )
     parser.add_argument("--engine-option", **ENGINE_OPTION)
+    parser.add_argument("--disguise", dest="engine_option", **DISGUISE)
     parser.add_argument(
         "--tools", nargs="+", metavar="TOOL", help=f"the tools to offer (default: all): {', '.join(TOOLS)}"
     )
@@ -80,6 +81,8 @@ def run(args: argparse.Namespace) -> int:
         tag=args.tag,
         options=registry.options_by_framework(dict(args.engine_option or ()), registry.envs),
     )
+    if game:
+        registry.options_of(game, settings.options)
     recorder = Recorder(args.log_dir)
     listener = serving.listen(args.host, args.port) if args.http else None
 

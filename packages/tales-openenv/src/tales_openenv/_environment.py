@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 import tales
 from tales import registry
-from tales.adapter import Split
+from tales.adapter import OptionValue, Split
 from tales.errors import GameOver, UsageError
 from tales.hosting import EnginePool
 
@@ -25,7 +25,7 @@ class Settings:
     split: Split
     nb_steps: int
     admissible_commands: bool
-    options: Mapping[str, Mapping[str, object]]
+    options: Mapping[str, Mapping[str, OptionValue]]
     """The engine options of each framework."""
 
 
@@ -92,7 +92,7 @@ class GameEnvironment(Environment[GameAction, GameObservation, GameState]):
             nb_steps=settings.nb_steps,
             assists=["admissible-commands"] if settings.admissible_commands else [],
             engines=self._engines,
-            options=settings.options.get(registry.env2task[game]),
+            options=registry.options_of(game, settings.options),
         )
         self._close_episode()
         self._episode, self._done, opening = episode, False, episode.opening

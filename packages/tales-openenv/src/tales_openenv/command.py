@@ -7,7 +7,7 @@ import argparse
 import os
 
 from tales import registry, serving
-from tales.commandline import ENGINE_OPTION, say, whole_number
+from tales.commandline import DISGUISE, ENGINE_OPTION, say, whole_number
 from tales.limits import COUNTS
 
 __all__ = ["add_arguments", "run"]
@@ -32,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--admissible-commands", action="store_true", help="list the commands that work in each observation")
     add("--engine-option", **ENGINE_OPTION)
+    add("--disguise", dest="engine_option", **DISGUISE)
     serving.add_http_arguments(parser, port=8000)
 
 
@@ -43,6 +44,8 @@ def run(args: argparse.Namespace) -> int:
     if game:
         registry.locate(game, args.split)
     options = registry.options_by_framework(dict(args.engine_option or ()), registry.envs)
+    if game:
+        registry.options_of(game, options)
     # A command that hangs is tried twice while the other games of its process wait,
     # and OpenEnv's client gives up after 60 seconds.
     os.environ.setdefault("TALES_ENGINE_TIMEOUT", "15")

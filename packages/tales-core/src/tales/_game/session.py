@@ -59,7 +59,8 @@ class Session:
         self.framework = registry.env2task[self.game]
         self.adapter = registry.adapter_of(self.game)
         self.protocol = protocol
-        self.options = registry.check_options(self.framework, options or {})
+        checked = registry.check_options(self.framework, options or {})
+        self.options = registry.options_of(self.game, {self.framework: checked})
         """The engine options that are not at their defaults."""
         self._latest_revision = latest = registry.latest_score_revision(self.game, protocol)
         self.score_revision = latest if score_revision is None else min(max(score_revision, 0), latest)

@@ -70,7 +70,7 @@ def open_episode(
         source=(opening and opening.source) or source,
         engines=engines,
         score_revision=opening.score_revision if opening else None,
-        options=settings.options.get(registry.env2task[name]),
+        options=registry.options_of(name, settings.options),
         restart=settings.suite is None or settings.suite.restart,
     )
 

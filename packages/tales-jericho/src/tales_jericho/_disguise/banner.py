@@ -1,0 +1,23 @@
+"""Removes the lines that give a game's title, author or release."""
+
+import re
+from collections.abc import Sequence
+
+_IN_ANY_GAME = (
+    r"(?i:serial n(?:umber|o)\b.{0,3}\d{6}|^standard interpreter \d|^interpreter \d+ version)",
+    r"(?i:\bcopyright,? (?:\(c\)|\d{4})|\(c\) ?\d{4}|\btrademarks? of\b)",
+    r"^ *(?:An? |an )?(?:Infocom )?[Ii]nteractive\b(?!.{60})",
+    r"https?://|www\.|\w@[\w-]+\.\w",
+    r"^Identification number: //|^.{,60} version \d[\d/.]* by ",  # Inform 7's extensions
+)
+
+
+class Banner:
+    """`patterns` match more such lines, anywhere in the line."""
+
+    def __init__(self, patterns: Sequence[str]) -> None:
+        self._marks = re.compile("|".join((*_IN_ANY_GAME, *patterns)), re.MULTILINE)
+
+    def remove(self, text: str) -> str:
+        lines = text.splitlines(keepends=True)
+        return "".join(line for line in lines if not self._marks.search(line))
