@@ -111,6 +111,19 @@ def test_dropped_objects_are_freed(jvm):
     assert bindings.call("size") == before
 
 
+def test_more_objects_than_one_call_frees_are_freed_by_the_next(jvm):
+    bindings = jvm.request("c\nGATEWAY_SERVER\ngetGateway\n").call("getBindings")
+    before = bindings.call("size")
+    [jvm.new("java.lang.Object") for _ in range(1500)]
+    assert [bindings.call("size"), bindings.call("size")] == [before + 500, before]
+
+
+def test_java_holds_no_answer_back(jvm):
+    field = jvm.private_field("py4j.GatewayServer", "connections")
+    ours = jvm.request(f"c\n{field.id}\nget\nrGATEWAY_SERVER\n").call("get", 0)
+    assert ours.get("getSocket", "getTcpNoDelay") is True
+
+
 def test_the_gateway_is_on_loopback_and_needs_the_token(jvm):
     sockets = psutil.Process(jvm.process.process.pid).net_connections()
     assert {found.laddr.ip.removeprefix("::ffff:") for found in sockets} == {"127.0.0.1"}

@@ -13,13 +13,17 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
-from py4j.protocol import escape_new_line, get_command_part, unescape_new_line
+from py4j.protocol import GATEWAY_SERVER_OBJECT_ID, escape_new_line, get_command_part, unescape_new_line
 
 from tales.errors import EngineError, EngineLost
 from tales_jvm._process import JavaProcess
 from tales_jvm.java import JavaEngine
 
 __all__ = ["JavaObject", "Jvm"]
+
+_FREE = "m\nd\n{}\ne\n".format
+_MOST_FREED = 1000
+"""With one call. Their answers must fit the socket's buffer, as none is read until all are sent."""
 
 
 class JavaObject:
@@ -66,6 +70,7 @@ class Jvm:
         try:
             self._socket.connect(("127.0.0.1", self.process.port))
             self._exchange(f"A\n{self.process.token}\n")
+            self._answer_at_once()
             self._configure(engine)
         except BaseException:
             self.stop()
@@ -131,10 +136,9 @@ class Jvm:
             if not self.alive():
                 raise EngineLost("its JVM has ended")
             try:
-                # One at a time: Java delays a second answer by 40 ms, until the first is acknowledged.
-                while self.dropped:
-                    self._send(f"m\nd\n{self.dropped.popleft()}\ne\n")
-                answer = self._send(command)
+                freed = [self.dropped.popleft() for _ in range(min(len(self.dropped), _MOST_FREED))]
+                self._socket.sendall("".join([*map(_FREE, freed), command]).encode(errors="replace"))
+                *_, answer = [self._answers.readline().decode() for _ in range(len(freed) + 1)]
             except (OSError, ValueError):
                 answer = ""
             except BaseException:
@@ -145,9 +149,14 @@ class Jvm:
                 raise EngineError("its JVM died")
         return self._decode(answer)
 
-    def _send(self, command: str) -> str:
-        self._socket.sendall(command.encode(errors="replace"))
-        return self._answers.readline().decode()
+    def _answer_at_once(self) -> None:
+        """Java holds back the end of a long answer, and any second answer, for 40 ms. py4j has no option."""
+        field = self.private_field("py4j.GatewayServer", "connections")
+        connections = self.request(f"c\n{field.id}\nget\nr{GATEWAY_SERVER_OBJECT_ID}\n")
+        while connections.call("isEmpty"):  # ours is served a moment before it is listed
+            pass
+        for connection in self.elements(connections.call("toArray")):
+            connection.call("getSocket").call("setTcpNoDelay", True)
 
     def _configure(self, engine: JavaEngine) -> None:
         # If we are killed, Java sees its input close, and deletes these files as it exits.
