@@ -199,7 +199,7 @@ class _EpisodeSink(Sink):
             self._scheduler.on_finished(self.file.past.header.key)
 
     def check(self) -> None:
-        self._scheduler.concurrency.enter(self, self._file.past.header.framework)
+        self._scheduler.concurrency.enter(self, self.file.past.header.framework)
         self._scheduler.budget.check()
         try:
             self.file.check()
