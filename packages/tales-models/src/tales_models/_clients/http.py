@@ -2,10 +2,12 @@
 
 from functools import cache
 from typing import Any
+from urllib.request import getproxies
 
 import httpx2
 from pydantic import TypeAdapter
 
+from tales_models._clients.plain_http import PlainTransport
 from tales_models._settings import DEFAULT_TIMEOUT
 
 JSON = TypeAdapter[Any](Any)
@@ -18,7 +20,11 @@ class Connection(httpx2.Client):
 
     def __init__(self, timeout: float | None, follow_redirects: bool) -> None:
         limits = httpx2.Timeout(timeout or DEFAULT_TIMEOUT, connect=min(timeout or 10, 10))
-        super().__init__(verify=_tls_context(), timeout=limits, follow_redirects=follow_redirects)
+        self._plain = None if getproxies().keys() & {"http", "all"} else PlainTransport(limits)
+        mounts = {"http://": self._plain} if self._plain else None
+        super().__init__(
+            verify=_tls_context(), timeout=limits, follow_redirects=follow_redirects, mounts=mounts
+        )
         self.extra_body: dict[str, Any] = {}
         """Fields to add to a request that a plugin has built."""
         self.failed: httpx2.Response | Exception | None = None
@@ -31,12 +37,23 @@ class Connection(httpx2.Client):
             return self.failed
         if self.extra_body:
             body = JSON.dump_json(JSON.validate_json(request.read()) | self.extra_body)
-            request = with_body(request, body)
+            request = _with_body(request, body)
         return super().send(request, **arguments)
 
+    def send_again(self, request: httpx2.Request, body: bytes) -> httpx2.Response:
+        """Send an earlier request with another body. Over `http://` it skips httpx's slow layers."""
+        request = _with_body(request, body)
+        if not (self._plain and request.url.scheme == "http"):
+            return self.send(request)
+        response = self._plain.handle_request(request)
+        response.request = request
+        response.read()
+        if "set-cookie" in response.headers:
+            self.cookies.extract_cookies(response)
+        return self.send(request) if response.has_redirect_location else response
 
-def with_body(request: httpx2.Request, body: bytes) -> httpx2.Request:
-    """A copy of a request, with another body."""
+
+def _with_body(request: httpx2.Request, body: bytes) -> httpx2.Request:
     copy = httpx2.Request(
         request.method,
         request.url,

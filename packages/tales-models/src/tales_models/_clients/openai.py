@@ -12,7 +12,7 @@ import openai
 from llm.default_plugins.openai_models import Chat, Responses
 
 from tales.redaction import bare_url, basic_login
-from tales_models._clients.http import JSON, Connection, with_body
+from tales_models._clients.http import JSON, Connection
 from tales_models._clients.plugin import PluginClient
 from tales_models._completion import Completion, at, read_completion, read_finish, read_tokens
 from tales_models._failures import BadAnswer
@@ -87,7 +87,7 @@ class OpenAIChatClient(OpenAIPluginClient):
         http, first = self._http, self._first
         if first and not (http.cookies or "cookie" in first.headers):  # those change between requests
             try:
-                if (response := http.send(with_body(first, body))).is_success:
+                if (response := http.send_again(first, body)).is_success:
                     return response
                 http.failed = response
             except httpx2.RequestError as error:
