@@ -1,11 +1,17 @@
 """`--attempts`: one agent plays an instance several times, and its memory survives all that a run does."""
 
+import csv
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 
-from support.cli import transcripts
+import tales_benchmark
+from support.cli import episodes, transcripts
+from support.needs import ROOT
+from tales.errors import StoreError
+from tales.store import find_runs, read_episode
 
 LEARNERS = '''
 import os
@@ -55,7 +61,7 @@ class Forgetful(Learner):
 
 class Restoring(Forgetful):
     def restore(self, steps):
-        assert steps
+        assert [step.command for step in steps].count("up") == min(len(self.lessons), 3)
 
 
 for klass in (Learner, Forgetful, Restoring):
@@ -88,8 +94,6 @@ def thirds(scores):
 def test_three_attempts_extend_to_five_with_the_memory_whole(
     learn, report, paid, monkeypatch, agent, resigns
 ):
-    if (agent, resigns) == ("restoring", "yes"):
-        Path("learners.py").write_text(LEARNERS.replace("assert steps", "pass"))
     monkeypatch.setenv("RESIGN", resigns)
     learn(3, agent=agent)
     assert (thirds(report()["learning"]["curve"]), len(paid())) == ([0, 1, 2], 3)
@@ -105,3 +109,185 @@ def test_three_attempts_extend_to_five_with_the_memory_whole(
     assert (run["complete"], run["tokens"], run["ci95"]) == (True, 50, None)
     learn(5, "--log-dir", "clean", agent=agent)
     assert transcripts("logs") == transcripts("clean")
+
+
+def test_memory_that_is_lost_stands_beside_the_score(learn, report, paid, monkeypatch):
+    monkeypatch.setenv("FORGETS", "yes")
+    assert "memory" not in learn(3, agent="forgetful")
+    assert "1 agent lost memory on resuming" in learn(5, agent="forgetful")
+    assert [bool(each["notes"]) for each in report()["episodes"]] == [False, False, False, True, False]
+    assert len(paid()) == 5
+
+
+def test_a_failed_reflection_holds_back_the_later_attempts(learn, report, paid, monkeypatch):
+    both = "--envs", "ladder", "ToyStairs", "--nb-steps", 4
+    monkeypatch.setenv("FAIL_AT", "ToyLadder 1")
+    assert "ToyLadder, attempt 2: failed. ValueError: no luck" in learn(4, envs=both, code=1)
+    monkeypatch.delenv("FAIL_AT")
+    assert "1 finished attempt not in the score" in learn(4, envs=both, code=1)
+    run = report()
+    assert (list(run["games"]), thirds(run["learning"]["curve"])) == (["ToyStairs"], [0, 1, 2, 3])
+    assert (run["completion"]["missing"]["not_started"], len(paid())) == (LADDER[2:4], 5)
+    learn(4, "-f", envs=both)
+    assert paid() == ["ToyLadder 1", "ToyLadder 2", "ToyLadder 3"]
+    assert report()["games"] == {"ToyLadder": 0.5, "ToyStairs": 0.5}
+
+
+def test_a_budget_counts_the_calls_between_attempts_and_the_curve_is_of_the_same_agents(learn, report, paid):
+    both = "--envs", "ladder", "ToyStairs", "--nb-steps", 4, "--concurrency", 1
+    assert "at most 40 steps.\nAt most 10 model calls: roughly 100 tokens" in learn(5, "--dry-run", envs=both)
+    assert "The run has cost $3.5" in learn(5, "--max-cost", 3.5, envs=both)
+    run = report()
+    assert (thirds(run["learning"]["curve"]), len(run["games"]), run["complete"]) == ([0, 1], 2, False)
+    assert "3 episodes to play, at most 12 steps.\nAt most 3 model calls" in learn(5, "--dry-run", envs=both)
+    learn(5, envs=both)
+    assert (len(paid()), report()["complete"]) == (10, True)
+
+
+def test_fewer_attempts_show_the_start_of_the_curve_and_ff_sets_all_aside(learn, report, paid):
+    learn(5)
+    assert "Overall 16.7% on 1 of 123 games; 4 steps; mean over 2 attempts" in learn(2)
+    assert (len(paid()), len(report()["learning"]["curve"])) == (5, 5)
+    learn(2, "-ff")
+    assert (list(episodes("logs")), report()["superseded"]["episodes"]) == (LADDER[:2], 5)
+
+
+def test_the_attempts_after_a_missing_one_are_played_again(learn, cli, report, paid):
+    learn(4)
+    paid()
+    episodes("logs")[LADDER[1]].path.unlink()
+    assert f"MISMATCH {LADDER[2]}: an attempt before it is missing" in cli("verify", "logs", code=1)
+    assert report()["learning"]["curve"] == [0]
+    assert "those after it are played again" in learn(4)
+    assert (len(paid()), report()["superseded"]["episodes"], report()["overall"]) == (3, 2, 0.5)
+
+
+def test_a_series_stays_in_one_shard_and_can_move_to_another(learn, cli, report, paid):
+    for shard in ("1/2", "2/2"):
+        learn(2, "--repeats", 2, "--shard", shard)
+    assert sorted(len(list(folder.glob("episodes/*"))) for folder in Path("logs").iterdir()) == [2, 2]
+    learn(3, "--repeats", 2)
+    for shard in ("1/2", "2/2"):
+        learn(4, "--repeats", 2, "--shard", shard)
+    assert paid() == sorted(2 * [f"ToyLadder {attempt}" for attempt in range(4)])
+    assert (thirds(report()["learning"]["curve"]), report()["tokens"]) == ([0, 1, 2, 3], 80)
+    assert "8 of 8 episodes verified" in cli("verify", "logs")
+
+
+def test_a_plain_run_is_another_run_and_can_lend_its_steps_to_the_first_attempt(scripted, paid, report):
+    scripted("--envs", "ladder")
+    ((plain,), before) = find_runs(["logs"]), transcripts("logs")
+    assert (report()["learning"], plain.manifest.format, len(paid())) == (None, 1, 4)
+    assert "Add --continue-from" in scripted("--envs", "ladder", "--attempts", 2, "--dry-run")
+    scripted("--envs", "ladder", "--attempts", 2, "--continue-from")
+    assert paid() == [f"ToyLadder {step}" for step in range(5, 9)]
+    (other,) = (run for run in find_runs(["logs"]) if run.manifest.id != plain.manifest.id)
+    assert (transcripts(plain.folders[0]), other.manifest.format, other.keys()) == (before, 2, LADDER[:2])
+
+
+def suite(*lines):
+    games = 'games = [{ envs = "ladder" }]'
+    Path("own.toml").write_text("\n".join(['name = "own"', "steps = 4", "restart = false", *lines, games]))
+    return "--suite", "own.toml"
+
+
+@pytest.mark.parametrize("rule", ['measure = "won"', "until_won = true"])
+def test_a_win_that_ends_the_attempts_is_carried_forward(learn, cli, report, paid, rule):
+    assert "[4/4] ToyLadder, attempt 4" in learn(6, envs=suite(rule))
+    assert "Nothing is left to play" in learn(8, envs=suite(rule))
+    run, start = report(), [0, 0, 0] if "measure" in rule else [0, 1, 2]
+    assert (thirds(run["learning"]["curve"]), run["learning"]["solved"]) == (
+        start + [3] * 5,
+        [0] * 3 + [1] * 5,
+    )
+    assert run["overall"] == pytest.approx((sum(start) + 15) / 24) == run["curve"][-1]
+    assert (run["complete"], len(paid()), run["altered"]) == (True, 4, ["attempts"])
+    assert "4 of 4 episodes verified" in cli("verify", "logs")
+
+
+def test_a_suite_gives_the_attempts_and_may_count_final_scores(scripted, report):
+    printed = scripted(*suite("attempts = 2", 'measure = "final"'), "--script", "up,up,down,wait,up,jump")
+    run = report()
+    assert [(each["highscore"], each["final_score"]) for each in run["episodes"]] == [(2, 1), (1, 1)]
+    assert (thirds([*run["learning"]["curve"], run["overall"], run["curve"][-1]]), run["altered"]) == (
+        [1] * 4,
+        [],
+    )
+    assert "Assists" in printed and "mean final score over games" in printed
+
+
+def test_intervals_are_over_agents_and_not_over_their_attempts(learn, report):
+    learn(4, "--repeats", 2)
+    learning = report()["learning"]
+    assert report()["ci95"] == learning["auc_ci95"] == pytest.approx([0.5, 0.5])
+    assert (learning["gain"], learning["gain_ci95"]) == (1, [1, 1])
+    assert learning["curve_ci95"] == [[score, score] for score in learning["curve"]]
+
+
+def test_the_intervals_of_an_attempt_are_those_of_a_plain_run(toy, workdir):
+    options = {"nb_steps": 6, "repeats": 6, "assists": ["admissible-commands"], "quiet": True}
+    plain = tales_benchmark.run("random", "ladder", **options)
+    learning = tales_benchmark.run("random", "ladder", attempts=2, **options).learning
+    assert (learning.curve[0], learning.curve_ci95[0]) == (plain.overall, plain.ci95)
+    assert plain.ci95[0] < plain.ci95[1]
+    assert learning.gain_ci95[0] < learning.gain < learning.gain_ci95[1]
+
+
+def test_the_walkthrough_starts_again_at_each_attempt(toy, workdir):
+    assert tales_benchmark.run("walkthrough", "ladder", attempts=2, quiet=True).learning.curve == [1, 1]
+
+
+def test_two_curves_are_compared_on_the_attempts_that_both_have(learn, cli):
+    learn(2, "--log-dir", "a")
+    learn(5, "--log-dir", "b")
+    found = json.loads(cli("compare", "a", "b", "--json"))
+    assert (found["attempts"], found["overall"]["difference"]) == ([2, 2], 0)
+    cli("run", "walkthrough", "--envs", "ladder", "--log-dir", "plain")
+    found = json.loads(cli("compare", "plain", "b", "--json"))
+    assert (found["attempts"], found["overall"]["difference"]) == ([1, 5], pytest.approx(-0.4))
+
+
+def test_reports_and_exports_show_the_attempts_or_refuse(learn, cli):
+    learn(3)
+    printed = cli("report", "logs", "--why")
+    assert "area under the curve is 33.3%" in printed and "moves by +66.7 points" in printed
+    assert "ToyLadder.r0, after attempt 1:\n  Lesson of ToyLadder 0." in printed
+    assert "Lesson of ToyLadder 0." not in cli("report", "logs")
+    assert "| 3 | 66.7 | 0.0 |" in cli("export", "logs", "--format", "markdown")
+    assert "3 & 66.7 & 0.0" in cli("export", "logs", "--format", "latex")
+    cli("export", "logs", "--format", "csv", "--out", "tables")
+    rows = csv.DictReader(Path("tables/episodes.csv").read_text("utf-8-sig").splitlines())
+    assert [(row["attempt"], row["reflection"][-2]) for row in rows] == [(n, n) for n in "012"]
+    cli("export", "logs", "--format", "chat-calls", "--out", "calls.jsonl")
+    calls = map(json.loads, Path("calls.jsonl").read_text().splitlines())
+    assert [(call["attempt"], call["outcome"]) for call in calls] == [(n, "after-attempt") for n in range(3)]
+    assert "pass off as first tries" in cli("export", "logs", "--format", "tale-suite", "--out", "x", code=2)
+    assert "learned from whole attempts" in cli("report", "logs", "--at-steps", 2, code=2)
+
+
+def test_a_prompt_that_holds_all_the_attempts_is_stored_once(learn, monkeypatch):
+    monkeypatch.setenv("WORDS", "300")
+    learn(6)
+    learn(12)
+    logs = list(episodes("logs").values())
+    assert logs[11].path.stat().st_size < 1.05 * logs[2].path.stat().st_size
+    lessons = [log.end.reflection for log in logs]
+    for attempt in (11, 3, 4):
+        ((_, messages, _),) = logs[attempt].requests()
+        assert [message.content for message in messages[:-1]] == lessons[:attempt]
+    with pytest.raises(StoreError, match="builds on the attempt before"):
+        next(read_episode(logs[3].path).requests())
+
+
+@pytest.mark.parametrize(("count", "message"), [(0, "Use 1 or more"), (10_001, "the limit is 10,000")])
+def test_a_bad_count_is_refused(learn, count, message):
+    assert message in learn(count, code=2)
+
+
+def test_stored_attempts_open_verify_and_extend(cli, report, workdir):
+    name = "random_cc3ae0cf7b53"
+    shutil.copytree(ROOT / "tests/fixtures/format-2" / name, workdir / "logs" / name)
+    assert "2 of 2 episodes verified against the game and the agent" in cli("verify", "logs")
+    again = "run", "random", "--envs", "ladder", "--nb-steps", 4, "--admissible-commands", "--attempts", 3
+    assert "Resuming: 2 episodes are finished, and 1 are left" in cli(*again)
+    assert [each["notes"] for each in report()["episodes"]] == [[]] * 3

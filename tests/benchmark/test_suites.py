@@ -252,7 +252,8 @@ def test_only_a_run_that_needs_format_2_has_it(climb, cli, workdir):
 
 
 def test_a_version_2_run_opens_verifies_and_resumes(climb, cli, report, workdir):
-    shutil.copytree(ROOT / "tests/fixtures/format-2", workdir / "logs")
+    name = "walkthrough_24502678f30b"
+    shutil.copytree(ROOT / "tests/fixtures/format-2" / name, workdir / "logs" / name)
     assert "3 of 3 episodes verified" in cli("verify", "logs")
     assert "Resuming: 3 episodes are finished, and 1 are left" in climb()
     assert [run["overall"] for run in report()] == [0.75]

@@ -71,6 +71,15 @@ def their_run(id, steps, uid="scripted", game="ToyLadder"):
     return Remote(id, config, {"columns": columns, "data": data})
 
 
+@pytest.mark.exhaustive
+def test_each_attempt_is_logged_and_only_the_first_can_be_continued(scripted, service):
+    scripted("--envs", "ToyLadder", "--attempts", 2, "--wandb")
+    first, second = sorted(logged(), key=lambda each: each.config["attempt"])
+    assert (first.config["attempt"], second.run.display_name) == (0, "ToyLadder - scripted_s10 - attempt 2")
+    service["tales/later"] = Remote("later", second.config, second.table)
+    assert "it is a later attempt" in scripted("--continue-from", "later", "--log-dir", "elsewhere", code=2)
+
+
 @pytest.mark.slow
 def test_each_episode_is_logged_once_and_can_be_continued(cli, scripted, paid, service, monkeypatch):
     monkeypatch.setenv("WANDB_API_KEY", KEY)

@@ -20,6 +20,7 @@ EPISODES = {
     "alfworld-unseen": 134,
     "alfworld-seen": 140,
     "scienceworld-eto": 211,
+    "jttl": 6,
 }
 WINS = {"Pick": 19, "Clean": 19, "Heat": 7, "Cool": 17, "Look": 16, "Pick2": 8}
 

@@ -84,7 +84,7 @@ def test_two_nodes_with_no_data_share_a_budget_and_survive_a_lost_node(run, tmp_
 
 @pytest.mark.slow
 def test_with_no_address_a_local_cluster_is_started(run):
-    run("--envs", "zork1", "--executor", "ray")
+    run("--envs", "zork1", "--executor", "ray", "--attempts", 2)
     assert set(Path("addresses").read_text().split()) == {"127.0.0.1"}
-    run("--envs", "zork1", "--log-dir", "local")
+    run("--envs", "zork1", "--log-dir", "local", "--attempts", 2)
     assert transcripts("logs") == transcripts("local")

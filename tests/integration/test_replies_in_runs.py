@@ -73,6 +73,7 @@ def test_an_extracted_command_is_played_and_the_model_sees_its_own_form_again(cl
     assert reported(cli)[0]["behaviour"]["no_command"] == 1
     assert find_runs(["logs"])[0].manifest.format == 2
     assert VERIFIED in cli("verify", "logs")
+    assert "with --extract, which" in cli("export", "logs", "--format", "tale-suite", "--out", "x", code=2)
 
 
 def test_a_bad_form_is_refused_before_any_call(play):

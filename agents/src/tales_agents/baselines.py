@@ -59,6 +59,9 @@ class WalkthroughAgent(Agent):
             raise Resign
         return command
 
+    def episode_over(self, obs: str, info: dict[str, Any]) -> None:
+        self._commands = None
+
 
 class ReciterAgent(WalkthroughAgent):
     """Types the solution of the plain game's first instance from memory, whatever the game answers."""

@@ -9,6 +9,7 @@ from tales.adapter import Protocol
 from tales.agent import Agent, Estimate, PastStep, Thought
 from tales.journal import Reply
 from tales.rollout import SYSTEM_PROMPT, History, parse_command, split_thinking
+from tales.store import RESTARTING
 from tales_agents import _system_prompt as system_prompts
 from tales_models import Flags, Model, Temperature, add_model_arguments
 
@@ -32,7 +33,8 @@ class _Flags(Flags):
 class ZeroShotAgent(Agent):
     """Shows a model the episode so far, and plays its answer.
 
-    It takes its flags as keywords, all optional: `ZeroShotAgent(llm="gpt-4o", context_limit=20)`.
+    It takes its flags as keywords, all optional: `ZeroShotAgent(llm="gpt-4o", context_limit=20)`. With
+    `--attempts` its history goes on from one attempt to the next, as after a restart.
     """
 
     paced = True
@@ -40,6 +42,8 @@ class ZeroShotAgent(Agent):
     optional_assists = ("admissible-commands",)
     operational = Model.operational | {"system_prompt"}
     default_system_prompt: ClassVar[str] = SYSTEM_PROMPT
+    _ending: str | None = None
+    """The last words of an attempt, which the model sees with the next opening."""
 
     def __init__(self, **flags: Any) -> None:
         self._flags = own = _Flags.of(flags)
@@ -74,6 +78,7 @@ class ZeroShotAgent(Agent):
         )
 
     def act(self, obs: str, reward: int, done: bool, infos: dict[str, Any]) -> str:
+        obs = self._with_ending(obs)
         reply = self.decide(obs, infos)
         command = "" if reply.finish == "refusal" else self.read(reply.text)
         if reply.finish == "length" and not command:
@@ -82,10 +87,20 @@ class ZeroShotAgent(Agent):
                 "The model ran out of tokens before it gave a command. If it thinks first, use the "
                 "reasoning agent, with a larger budget.",
             )
+        self._remember(obs, command, reply.text)
+        return command
+
+    def episode_over(self, obs: str, info: dict[str, Any]) -> Any:
+        self._ending = obs
+
+    def _with_ending(self, obs: str) -> str:
+        ending, self._ending = self._ending, None
+        return obs if ending is None else ending + RESTARTING + obs
+
+    def _remember(self, obs: str, command: str, reply: str) -> None:
         # A model that is shown bare commands as its own replies soon drops the form that it was asked for.
         as_written = self._flags.extract and not isinstance(command, Thought)
-        self.history.add(obs, split_thinking(reply.text)[1].strip() if as_written else command)
-        return command
+        self.history.add(obs, split_thinking(reply)[1].strip() if as_written else command)
 
     def read(self, reply: str) -> str:
         """Find the command in a reply's text. It may be a `Thought`, and is empty if there is none."""
@@ -117,16 +132,24 @@ class ZeroShotAgent(Agent):
     def restore(self, steps: Sequence[PastStep]) -> None:
         """Rebuild the history from the steps of an interrupted episode, with no model call."""
         for step in steps:
-            self.history.add(step.observation, step.command)
+            # A subclass's last call of a step need not be the one that gave the command.
+            reply = step.reply if step.reply and self.read(step.reply) == step.command else step.command
+            self._remember(self._with_ending(step.observation), step.command, reply)
 
     def check_setup(self) -> None:
         self.model.check_setup()
 
     def estimate(self, steps: int) -> Estimate:
+        return self.model.estimate(self._episode_calls(steps))
+
+    def estimate_attempts(self, steps: int, attempts: int) -> Estimate | None:
+        return self.estimate(steps * attempts)
+
+    def _episode_calls(self, steps: int) -> Iterator[tuple[int, int]]:
         kept = (min(step, self._flags.context_limit or step) for step in range(steps))
         start = len(self._system_prompt) // 4 + _OPENING
         size = _STEP + (_EXPLANATION if self._flags.extract else 0)
-        return self.model.estimate(call for past in kept for call in self._calls(start + past * size))
+        return (call for past in kept for call in self._calls(start + past * size))
 
     def _calls(self, prompt: int) -> Iterator[tuple[int, int]]:
         """The rough (prompt, reply) tokens of one step's calls."""

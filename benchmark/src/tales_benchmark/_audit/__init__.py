@@ -1,19 +1,20 @@
 """Check a stored episode by playing it again on the real engine."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 from tales.episode import Episode
 from tales.errors import EngineError, StoreError, Unavailable, UsageError
 from tales.hosting import EnginePool, Rerun, open_episode, other_setup, replay
 from tales.store import EpisodeLog, Manifest, Run, RunSettings
-from tales_benchmark._audit.agents import rerun_agent, why_it_may_differ
+from tales_benchmark._audit.agents import agent_builder, rerun_agent, why_it_may_differ
 from tales_benchmark._interop import tale_suite
 from tales_benchmark._interop.tale_suite.to_records import CONTRADICTION
 from tales_benchmark._interop.tale_suite.tolerance import tolerated
 from tales_benchmark._report.wording import some
-from tales_benchmark.results import RunResult
+from tales_benchmark.results import EpisodeResult, RunResult
 
 
 @dataclass(frozen=True)
@@ -31,18 +32,54 @@ def audit_manifest(result: RunResult) -> Finding | None:
     return None
 
 
-def audit(run: Run, key: str, *, engines: EnginePool, rerun: bool) -> Finding | None:
-    """What is wrong with an episode, if anything. With `rerun`, its agent is run again too."""
-    try:
-        log = run.episode(key)
-        return _audit(log, run.manifest, engines, rerun) if log else Finding("its file is empty.")
-    except StoreError as error:
-        return Finding(str(error))
-    except EngineError as error:
-        return Finding(str(error), "NOT CHECKED")
+@dataclass
+class Audit:
+    """What was read and found. A run's files may grow, so it is scored from the logs that were replayed."""
+
+    episodes: list[EpisodeResult] = field(default_factory=list)
+    unreadable: dict[str, str] = field(default_factory=dict)
+    findings: dict[str, Finding] = field(default_factory=dict)
+
+    def add(self, other: "Audit") -> None:
+        self.episodes += other.episodes
+        self.unreadable |= other.unreadable
+        self.findings |= other.findings
 
 
-def _audit(log: EpisodeLog, manifest: Manifest, engines: EnginePool, rerun: bool) -> Finding | None:
+def audit(run: Run, keys: Iterable[str], *, engines: EnginePool, rerun: bool) -> Audit:
+    """Check an episode, or the attempts of one agent in order. With `rerun`, the agent is run again too."""
+    found, build, finished = Audit(), None, 0
+    for key in keys:
+        try:
+            log = run.episode(key)
+        except StoreError as error:
+            found.unreadable[key], found.findings[key] = str(error), Finding(str(error))
+            continue
+        if log is None:
+            found.findings[key] = Finding("its file is empty.")
+            continue
+        found.episodes.append(EpisodeResult.of(log))
+        follows, doubted = log.header.attempt == finished, bool(found.findings)
+        finished += follows and log.status == "finished"
+        build = build or agent_builder(log, run.manifest.settings)
+        try:
+            finding = _audit(log, run.manifest, engines, build if rerun and follows and not doubted else None)
+        except StoreError as error:
+            finding = Finding(str(error))
+        except EngineError as error:
+            finding = Finding(str(error), "NOT CHECKED")
+        if not (finding or follows):
+            finding = Finding("an attempt before it is missing or not finished.")
+        if not finding and rerun and doubted:
+            finding = Finding("the agent could not be taken through an earlier attempt.", "AGENT NOT CHECKED")
+        if finding:
+            found.findings[key] = finding
+    return found
+
+
+def _audit(
+    log: EpisodeLog, manifest: Manifest, engines: EnginePool, build: Callable[[], Any] | None
+) -> Finding | None:
     settings = manifest.settings
     edit = log.first_edit()
     edited = edit and Finding(
@@ -68,10 +105,12 @@ def _audit(log: EpisodeLog, manifest: Manifest, engines: EnginePool, rerun: bool
     except (Unavailable, UsageError) as error:
         return edited or Finding(f"it can't be replayed here. {error}", "NOT CHECKED")
     with episode:
-        agent = rerun_agent(log, settings, episode) if rerun else None
+        agent = rerun_agent(build, log, settings, episode) if build else None
         tolerate = partial(tolerated, log, settings) if settings.imported else None
         difference = next(replay(log, episode, agent.check if agent else id, tolerate), None)
         if difference is None:
+            if agent and settings.learning and log.end and log.status == "finished":
+                agent.check_end(log.end)
             return edited or _check_end(log, episode) or _check_agent(agent, log, manifest, episode)
         if edit:
             return edited if edit[1] < difference.step else Finding(f"the log was edited: {difference}.")

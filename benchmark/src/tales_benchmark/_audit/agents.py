@@ -45,10 +45,15 @@ def has_own_prompt(settings: RunSettings) -> bool:
     return any(usual.get(name) != settings.params.get(name) for name in (_PROMPT, _EXAMPLES))
 
 
-def rerun_agent(log: EpisodeLog, settings: RunSettings, episode: Episode) -> Rerun:
+def agent_builder(log: EpisodeLog, settings: RunSettings) -> Callable[[], Any]:
+    """It builds the agent once, as the same one makes all the attempts that follow `log`."""
+    return cache(partial(_build, log, settings))
+
+
+def rerun_agent(build: Callable[[], Any], log: EpisodeLog, settings: RunSettings, episode: Episode) -> Rerun:
     given = (settings.params.get(name) for name in ("option", "extra_body"))
     overridden = any(isinstance(options, dict) and "seed" in options for options in given)
-    rerun = Rerun(partial(_build, log, settings), log, episode, None if overridden else log.header.agent_seed)
+    rerun = Rerun(build, log, episode, None if overridden else log.header.agent_seed, settings.learning)
     seeded = isinstance(settings.params.get("seed"), int)
     if seeded and log.header.agent_seed is None and settings.origin is None:
         rerun.problem = "the log has no agent seed, though the run has one"

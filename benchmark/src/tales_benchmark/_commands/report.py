@@ -16,7 +16,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flag("--html", type=Path, metavar="FILE", help="write one page with charts and every transcript")
     flag("--published", action="store_true", help="rank each run among the models of the TALES paper")
     add_at_steps(parser)
-    flag("--why", action="store_true", help="show deaths, rejected commands and loops for every game")
+    flag(
+        "--why",
+        action="store_true",
+        help="show deaths, rejected commands and loops for every game, and all notes between attempts",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -45,6 +49,7 @@ def run(args: argparse.Namespace) -> int:
         for label, result in named:
             terminal.print_result(result, label)
             terminal.print_behaviour(result, by_game=args.why)
+            terminal.print_reflections(result, every=args.why)
             if args.published:
                 terminal.print_standing(result)
         if len(results) > 1:

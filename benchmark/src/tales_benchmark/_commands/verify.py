@@ -31,12 +31,13 @@ def run(args: argparse.Namespace) -> int:
     from tales import registry
     from tales.hosting import EnginePool
     from tales.text import plain
-    from tales_benchmark._audit import audit, audit_manifest
+    from tales_benchmark._audit import Audit, audit, audit_manifest
     from tales_benchmark._audit.agents import why_unchecked
     from tales_benchmark._audit.verdict import verdict
     from tales_benchmark._results.finding import find_readable_runs
+    from tales_benchmark._results.reading import result_of
+    from tales_benchmark._results.series import grouped_keys
     from tales_benchmark._terminal import console
-    from tales_benchmark.results import summarize
 
     registry.select(args.envs)
     kinds: set[str] = set()
@@ -44,12 +45,12 @@ def run(args: argparse.Namespace) -> int:
     progress = partial(track, console=stderr, transient=True, disable=not stderr.is_terminal)
     with ThreadPoolExecutor(_THREADS) as threads, EnginePool() as engines:
         for stored in runs:
-            # Scored first, so that an episode which ends meanwhile is not counted without its last steps.
-            result, keys = summarize(stored), stored.keys()
-            unchecked = why_unchecked(result.settings)
-            results = threads.map(partial(audit, stored, engines=engines, rerun=not unchecked), keys)
-            shown = progress(results, "Replaying", len(keys))
-            findings = {key: finding for key, finding in zip(keys, shown, strict=True) if finding}
+            series, found = grouped_keys(stored.keys()), Audit()
+            unchecked = why_unchecked(stored.manifest.settings)
+            parts = threads.map(partial(audit, stored, engines=engines, rerun=not unchecked), series)
+            for part in progress(parts, "Replaying", len(series)):
+                found.add(part)
+            result, findings = result_of(stored, found.episodes, found.unreadable), found.findings
             if finding := audit_manifest(result):
                 findings["run.json"] = finding
             print(plain("\n".join(verdict(result, findings, unchecked))))

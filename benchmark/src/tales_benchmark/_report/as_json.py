@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from tales_benchmark._report.behaviour import Behaviour, curve
-from tales_benchmark.results import EpisodeResult, Learning, RunResult
+from tales_benchmark.results import EpisodeResult, RunResult
 
 
 def run_json(result: RunResult, label: str) -> dict[str, Any]:
@@ -14,7 +14,7 @@ def run_json(result: RunResult, label: str) -> dict[str, Any]:
         "label": label,
         "overall": result.overall,
         "ci95": result.ci95,
-        "learning": result.learning and _learning_json(result, result.learning),
+        "learning": result.learning and asdict(result.learning),
         "suite": result.suite and result.suite.name,
         "groups": result.groups,
         "narrowed": result.narrowed,
@@ -56,11 +56,6 @@ def run_json(result: RunResult, label: str) -> dict[str, Any]:
         "folders": [str(folder) for folder in result.folders],
         "episodes": [episode_json(episode) for episode in result.episodes],
     }
-
-
-def _learning_json(result: RunResult, learning: Learning) -> dict[str, Any]:
-    games = {game: own.curve for game, part in result.by_game.items() if (own := part.learning)}
-    return asdict(learning) | {"games": games}
 
 
 def episode_json(episode: EpisodeResult) -> dict[str, Any]:

@@ -69,11 +69,13 @@ def shortfalls(result: RunResult) -> list[str]:
     finished = len(completion.episodes.get("finished", ()))
     total = ("at least " if completion.uncertain else "") + count(completion.total, "episode")
     whole = result.suite.episodes if result.suite else 0
+    forgot = {e.series for e in result.episodes if any(note.kind == "memory-lost" for note in e.notes)}
     found = {
         f"part of the suite: {whole - result.narrowed:,} of its {count(whole, 'episode')}": result.narrowed,
         f"not the suite's {' or '.join(result.altered)}": result.altered,
         f"incomplete: {finished:,} of {total} finished, {gaps}": gaps,
         f"leaves out {count(len(result.raw_points), 'game')} with no known maximum": result.raw_points,
+        f"{count(len(forgot), 'agent')} lost memory on resuming": result.settings.learning and forgot,
         "uneven repeats or instances": completion.uncertain,
         f"{count(result.superseded.episodes, 'episode')} superseded": result.superseded.episodes,
         f"{replies['refused']:,} of {replies['total']:,} replies refused": replies["refused"],
@@ -138,7 +140,10 @@ def _on_play(result: RunResult) -> Iterator[str]:
     points = [f"{game} ({round(value, 1):g})" for game, value in result.raw_points.items()]
     yield from _naming(points, "game", "with no known maximum, in raw points and not in the score")
     resigned = [episode.key for episode in result.finished if episode.resigned]
+    scored = {episode.key for episode in result.finished}
+    waiting = [e.key for e in result.episodes if e.status == "finished" and e.key not in scored]
     for names, noun, state in [
+        (waiting, "finished attempt", f"not in the score, which takes {result.attempts:,} from every agent"),
         ([episode.key for episode in result.unfinished], "episode", "unfinished, not in the score"),
         (result.not_started, "game", "not started"),
         (result.completion.unasked, "episode", "in the score, though run.json does not ask for that"),

@@ -50,10 +50,13 @@ class Comparison:
     """The suite by whose rule both runs are scored: A's, or else B's."""
     average: str
     """`games` or `episodes`. It is also what `ci95` is over."""
+    attempts: tuple[int, int]
+    """How many attempts the scores of A and of B are the mean of."""
 
 
 def compare(first: RunResult, second: RunResult) -> Comparison:
-    a, b = _shared(first, second), _shared(second, first)
+    cut = _same_attempts(first, second)
+    a, b = _shared(*cut), _shared(*cut[::-1])
     if not a.games:
         raise UsageError(
             f"The runs have no finished game in common: A has {wording.some(first.games) or 'none'}, "
@@ -71,6 +74,7 @@ def compare(first: RunResult, second: RunResult) -> Comparison:
         shortfalls=(shortfalls(first), shortfalls(second)),
         suite=suite.name if suite else None,
         average=suite.average if suite else "games",
+        attempts=(a.attempts, b.attempts),
     )
 
 
@@ -107,11 +111,22 @@ def print_comparison(first: RunResult, second: RunResult) -> None:
         print_line(
             f"Both are scored by the rule of the suite {found.suite}, on the instances that both finished."
         )
+    if first.settings.learning or second.settings.learning:
+        a, b = (wording.count(attempts, "attempt") for attempts in found.attempts)
+        print_line(f"The scores are means over each agent's first {a} in A, and first {b} in B.")
     if not found.settings:
         print_line("No setting differs.")
     for letter, games in (("A", found.only_a), ("B", found.only_b)):
         if games:
             print_line(f"Left out, as only {letter} finished them: {wording.some(games)}.", "yellow")
+
+
+def _same_attempts(first: RunResult, second: RunResult) -> tuple[RunResult, RunResult]:
+    """Two curves are cut to the shorter. A run without attempts is a control for a whole curve."""
+    if not (first.settings.learning and second.settings.learning):
+        return first, second
+    attempts = min(first.attempts, second.attempts)
+    return replace(first, attempts=attempts), replace(second, attempts=attempts)
 
 
 def _shared(result: RunResult, other: RunResult) -> RunResult:
@@ -123,8 +138,8 @@ def _shared(result: RunResult, other: RunResult) -> RunResult:
 
 def _difference(a: RunResult, b: RunResult, suite: Suite | None) -> Difference:
     """On the games of `a`."""
-    first = Average(a.finished, suite)
-    second = Average((episode for game in a.games for episode in b.by_game[game].finished), suite)
+    first = Average(a.finished, suite, a.attempts)
+    second = Average((episode for game in a.games for episode in b.by_game[game].finished), suite, b.attempts)
     before, after = first.units, second.units
     changes = [after[unit] - before[unit] for unit in before]
     return Difference(
@@ -141,6 +156,7 @@ def _settings(a: RunResult, b: RunResult) -> dict[str, tuple[JsonValue, JsonValu
     def outside_identity(result: RunResult) -> dict[str, JsonValue]:
         described: dict[str, JsonValue] = {
             "repeats": result.manifest.repeats,
+            "attempts": result.manifest.attempts,
             "instances": result.manifest.instances,
             "tales_version": result.manifest.tales_version,
         }

@@ -54,10 +54,8 @@ class Standing:
 
 def standing(result: RunResult) -> Standing:
     published = published_scores()
-    # By the paper's measure, even if the run's suite counts wins.
-    scores = Average(
-        result.finished, result.suite and result.suite.model_copy(update={"measure": "score"})
-    ).games
+    # By the paper's measure, even if the run's suite counts wins, and with the paper's one attempt.
+    scores = Average((e for e in result.finished if not e.attempt), result.suite, measure="score").games
     games = [game for game in scores if game in published]
     overall = scoring.overall((game, scores[game]) for game in games)
     names = published[games[0]] if games else {}
@@ -93,6 +91,7 @@ def differences(result: RunResult) -> list[str]:
             or len(set(map(settings.step_limit, suite.games))) > 1
         ),
         f"It has assists ({', '.join(settings.assists)}), and the paper none.": settings.assists,
+        "It has several attempts, and the paper one. Only the first is ranked.": result.manifest.attempts > 1,
         "It sets engine options, and the paper none.": settings.options,
         f"It uses the {settings.protocol} protocol, not --protocol paper.": settings.protocol != "paper",
         f"Its agent is {settings.agent}, not zero-shot or reasoning.": settings.agent not in _PAPER_AGENTS,

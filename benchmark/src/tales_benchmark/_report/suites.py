@@ -27,8 +27,9 @@ def suite_tables(results: Sequence[RunResult]) -> Iterator[Table]:
 
 
 def _caption(suite: Suite) -> str:
-    figure = "the share won" if suite.measure == "won" else "the score"
-    rule = f"Each figure is {figure} in percent, averaged over {suite.average}."
+    figure = {"score": "the score", "final": "the final score", "won": "the share won"}[suite.measure]
+    over = f"attempts (the area under the curve) and {suite.average}" if suite.attempts else suite.average
+    rule = f"Each figure is {figure} in percent, averaged over {over}."
     return " ".join(filter(None, [f"Suite {suite.name}.", suite.description, rule, suite.citation]))
 
 
@@ -41,6 +42,8 @@ def _mark(result: RunResult) -> str:
 def _cells(suite: Suite, result: RunResult) -> Cells:
     cells = {group: percent(result.groups.get(group)) for group in suite.groups}
     cells["All"] = percent(result.overall)
+    if suite.attempts:
+        cells["Assists"] = ", ".join(result.settings.assists) or "none"
     if line := suite.prediction:
         error = "" if result.predicted is None else f" (mean error {percent(line.error)})"
         cells["Predicted on all games"] = percent(result.predicted) + error

@@ -7,12 +7,13 @@ from statistics import fmean
 from rich.text import Text
 
 from tales.text import plain
-from tales_benchmark._report import leaderboard, published
+from tales_benchmark._report import leaderboard, learning, published
 from tales_benchmark._report.behaviour import Behaviour, curve
 from tales_benchmark._report.caveats import caveats, qualifiers
 from tales_benchmark._report.suites import suite_tables
 from tales_benchmark._report.table import Cells, Table
 from tales_benchmark._report.wording import NONE, percent, span, spending
+from tales_benchmark._results.series import whole_series
 from tales_benchmark._terminal import console
 from tales_benchmark.results import Coverage, RunResult
 
@@ -26,13 +27,18 @@ def print_result(result: RunResult, label: str | None = None) -> None:
     """By game, by framework and overall, then all that a reader of the score should know."""
     print_line(f"{label or result.settings.label} (run {result.id})", "bold")
     print_line()
-    games = [(game, _game_cells(part)) for game, part in result.by_game.items()]
+    games = [
+        (game, _game_cells(part) | _attempt_cells(result, game)) for game, part in result.by_game.items()
+    ]
     Table("Game", games).print(left=["Not counted"])
     coverage = result.coverage_by_framework
     rows = [(name, _total_cells(part, coverage[name])) for name, part in result.by_framework.items()]
     Table("Framework", [*rows, ("Overall", _total_cells(result, result.coverage))]).print(bold=-1)
     for table in suite_tables([result]):
         table.print()
+    if by_attempt := learning.curve_table(result.settings.label, result):
+        by_attempt.print()
+        print_line("\n".join(by_attempt.notes))
     print_line(headline(result), "bold")
     print_line(spending(result.usage))
     print_caveats(result)
@@ -74,6 +80,15 @@ def print_behaviour(result: RunResult, by_game: bool) -> None:
     Table("How it played", [(name, Behaviour.of(part).cells()) for name, part in parts]).print(bold=-1)
 
 
+def print_reflections(result: RunResult, every: bool) -> None:
+    noted = list(learning.reflections(result))
+    for heading, text in noted if every else noted[-1:]:
+        print_line(heading, "bold")
+        print_line("  " + text.strip().replace("\n", "\n  "))
+    if len(noted) > 1 and not every:
+        print_line(f"That is the last of {len(noted):,} notes between attempts. --why shows them all.")
+
+
 def print_standing(result: RunResult) -> None:
     place = published.standing(result)
     ranking = published.ranking(place, f"{result.settings.label} (this run)")
@@ -100,14 +115,24 @@ def _score_cells(part: RunResult) -> Cells:
 def _game_cells(part: RunResult) -> Cells:
     done = part.finished
     left_out = {"failed": len(part.failed), "unfinished": len(part.unfinished)}
-    points = [fmean(episode.highscore for episode in done), fmean(e.max_score for e in done)] if done else []
+    final = part.suite is not None and part.suite.measure == "final"
+    scored = (episode for series in whole_series(done, part.attempts) for episode in series)
+    reached = [episode.final_score if final else episode.highscore for episode in scored]
+    points = [fmean(reached), fmean(episode.max_score for episode in done)] if done else []
     return _score_cells(part) | {
         "Points": "/".join(f"{round(value, 1):g}" for value in points[: 1 if part.raw_points else 2]) or NONE,
         "Steps": f"{fmean(episode.steps for episode in done):.0f}" if done else NONE,
-        "Episodes": str(len(done)) if part.manifest.repeats * part.manifest.instances > 1 else "",
+        "Episodes": str(len(done))
+        if part.manifest.repeats * part.manifest.instances * part.attempts > 1
+        else "",
         "Tokens": f"{part.usage.total:,}" if part.usage.total else NONE,
         "Not counted": ", ".join(f"{number} {state}" for state, number in left_out.items() if number),
     }
+
+
+def _attempt_cells(result: RunResult, game: str) -> Cells:
+    own = result.learning.games.get(game) if result.learning and result.attempts > 1 else None
+    return {"First %": percent(own[0] if own else None), "Last %": percent(own[-1] if own else None)}
 
 
 def _total_cells(part: RunResult, coverage: Coverage) -> Cells:

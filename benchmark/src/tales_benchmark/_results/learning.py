@@ -30,6 +30,8 @@ class Learning:
     gain: float
     """The last attempt's score less the first's."""
     gain_ci95: Interval | None
+    games: dict[str, list[float]]
+    """Each game's own curve."""
 
     @classmethod
     def of(cls, finished: Sequence[EpisodeResult], suite: Suite | None, attempts: int) -> Self | None:
@@ -38,7 +40,7 @@ class Learning:
         if area.overall is None:
             return None
         series = whole_series((episode for episode in finished if episode.env in area.games), attempts)
-        best = (accumulate(own, lambda kept, new: kept if kept.won else new) for own in series)
+        best = (accumulate(own, _first_win) for own in series)
         scores = [Average(each, suite) for each in zip(*series, strict=True)]
         wins = [Average(each, suite, measure="won") for each in zip(*best, strict=True)]
         curve = [fmean(each.units.values()) for each in scores]
@@ -52,4 +54,9 @@ class Learning:
             solved_ci95=[over_repeats(each.samples, each.weights) for each in wins],
             gain=curve[-1] - curve[0],
             gain_ci95=change_over_repeats([list(map(sub, *pair)) for pair in pairs], area.weights),
+            games={game: [each.games[game] for each in scores] for game in area.games},
         )
+
+
+def _first_win(earlier: EpisodeResult, later: EpisodeResult) -> EpisodeResult:
+    return earlier if earlier.won else later

@@ -1,6 +1,6 @@
 """Read a stored run into its result."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from tales.errors import StoreError, UsageError
 from tales.registry import SUITE
@@ -35,21 +35,27 @@ def summarize(
             f"The run {run.manifest.id} can't be scored at {at_steps} steps: give --at-steps a number "
             + (f"from 1 to {limit}, or play on with `tales run --continue-from`." if limit else "above 0.")
         )
-    episodes, unreadable = [], []
-    states: dict[str, State] = {}
+    episodes, unreadable = [], {}
     for key in run.keys():  # noqa: SIM118 (a run is no dict)
         try:
             log = run.episode(key)
         except StoreError as error:
-            unreadable.append(str(error))
-            states[key] = "unreadable"
+            unreadable[key] = str(error)
             continue
         if log is not None:
             log = _cut(log, at_steps) if at_steps else log
             episodes.append(EpisodeResult.of(log))
-            states[key] = log.status
             if visit:
                 visit(log)
+    return result_of(run, episodes, unreadable, at_steps)
+
+
+def result_of(
+    run: Run, episodes: Sequence[EpisodeResult], unreadable: Mapping[str, str], at_steps: int | None = None
+) -> RunResult:
+    """From the episodes that were read, and by its key what is wrong with each other one."""
+    states: dict[str, State] = {episode.key: episode.status for episode in episodes}
+    states |= dict.fromkeys(unreadable, "unreadable")
     ordered = _in_order(episodes, list(run.manifest.games))
     manifest, until_won = run.manifest, run.manifest.settings.until_won
     wins = {e.series: e.attempt for e in ordered[::-1] if until_won and e.won and e.status == "finished"}
@@ -59,7 +65,7 @@ def summarize(
         run.folders,
         ordered,
         at_steps,
-        tuple(unreadable),
+        tuple(unreadable.values()),
         Completion.of(run, states, wins),
         Superseded.of(run),
         scored_attempts(ordered, manifest.attempts, until_won, broken),

@@ -3,10 +3,18 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-from tales.store import episode_key
+from tales.store import episode_key, parse_episode_key
 from tales_benchmark._results.episode import EpisodeResult
 
 Series = list[EpisodeResult]
+
+
+def grouped_keys(keys: Iterable[str]) -> list[list[str]]:
+    """A run's keys, with a list for each series."""
+    found: dict[object, list[str]] = defaultdict(list)
+    for key in keys:
+        found[parts[:3] if (parts := parse_episode_key(key)) else key].append(key)
+    return list(found.values())
 
 
 def finished_series(episodes: Iterable[EpisodeResult], until_won: bool) -> list[Series]:

@@ -110,7 +110,7 @@ class RunResult:
         limits = ((game.steps, self.settings.nb_steps or game.steps) for game in self.suite.games.values())
         found = {
             "step limit": any(own != min(played, self.at_steps or played) for own, played in limits),
-            "attempts": self.suite.attempts not in (None, self.attempts),
+            "attempts": self.attempts != (self.suite.attempts or 1),
             "engine options": self.settings.options != self.suite.options,
             "game files": self.generated or self.partial,
         }
@@ -120,8 +120,7 @@ class RunResult:
     def predicted(self) -> float | None:
         """The score on all the benchmark's games, if its suite predicts it and was played whole, as it is."""
         line = self.suite.prediction if self.suite else None
-        differs = self.narrowed or self.altered or self.completion.gaps or self.attempts > 1
-        if line is None or self.overall is None or differs:
+        if line is None or self.overall is None or self.narrowed or self.altered or self.completion.gaps:
             return None
         return min(max(line.slope * self.overall + line.intercept, 0.0), 1.0)
 

@@ -2,11 +2,22 @@
 
 from collections import Counter
 from functools import cache
+from typing import NamedTuple
 
-from tales.agent import Estimate
+from tales.agent import Agent, Estimate
 from tales_benchmark._report.wording import count
 from tales_benchmark._runner.backlog import read_backlog
 from tales_benchmark._runner.plan import Plan
+
+_NOTHING = Estimate(0, 0, 0.0)
+
+
+class _Start(NamedTuple):
+    """Where an agent goes on."""
+
+    attempt: int
+    steps: int
+    limit: int
 
 
 def describe(plan: Plan) -> str:
@@ -15,37 +26,52 @@ def describe(plan: Plan) -> str:
     backlog = read_backlog(
         headers, None if options.force_all else plan.stored, retry_failed=options.force_failed
     )
-    done: Counter[tuple[int, int]] = Counter()
-    for header, steps in backlog.todo:
+    starts: Counter[_Start] = Counter()
+    for header, steps in {header.series: (header, steps) for header, steps in backlog.todo[::-1]}.values():
         parent, limit = plan.lineage.parent_episode(header), plan.steps(header)
         last = parent[1].steps[-1] if parent else None
-        if not (last and (last.won or last.lost) and last.restart is None):
-            done[min(max(last.step if last else 0, steps), limit), limit] += 1
-    left = sum((limit - steps) * many for (steps, limit), many in done.items())
+        ended = last and (last.won or last.lost) and last.restart is None
+        reached = limit if ended else min(max(last.step if last else 0, steps), limit)
+        starts[_Start(header.attempt, reached, limit)] += 1
+    left = sum((plan.attempts - start.attempt) * start.limit - start.steps for start in starts.elements())
     games = {header.game for header, _ in backlog.todo}
     return "\n".join(
         [
             *(game for game in plan.games if game in games),
             f"\n{count(len(games), 'game')}, {count(len(backlog.todo), 'episode')} to play, "
             f"at most {count(left, 'step')}.",
-            _spending(plan, done),
+            _spending(plan, starts),
         ]
     )
 
 
-def _spending(plan: Plan, done: Counter[tuple[int, int]]) -> str:
-    """`done` counts the episodes by their stored steps and their limit."""
+def _spending(plan: Plan, starts: Counter[_Start]) -> str:
+    sample = plan.sample
 
     @cache
     def estimate(steps: int) -> Estimate | None:
-        return plan.sample.estimate(steps) if steps else Estimate(0, 0, 0.0)
+        return sample.estimate(steps) if steps else _NOTHING
 
-    longest = estimate(plan.settings.step_limit()) if hasattr(plan.sample, "estimate") else None
+    @cache
+    def whole(steps: int, attempts: int) -> Estimate | None:
+        if not (attempts and plan.settings.learning):
+            return estimate(steps * attempts)
+        return getattr(type(sample), "estimate_attempts", Agent.estimate_attempts)(sample, steps, attempts)
+
+    longest = estimate(plan.settings.step_limit()) if hasattr(sample, "estimate") else None
     if longest is None:
         return "The agent gives no estimate of model calls or cost."
-    pairs = [[estimate(steps) or Estimate(0, 0, 0.0) for steps in pair] for pair in done.elements()]
-    calls = sum(whole.calls - part.calls for part, whole in pairs)
-    tokens = sum(whole.tokens - part.tokens for part, whole in pairs)
-    dollars = sum((whole.cost or 0) - (part.cost or 0) for part, whole in pairs)
-    cost = "cost unknown" if longest.cost is None else f"roughly ${dollars:,.2f}"
+    parts = [
+        (sign, part or _NOTHING)
+        for attempt, steps, limit in starts.elements()
+        for sign, part in (
+            (1, whole(limit, plan.attempts)),
+            (-1, whole(limit, attempt)),
+            (-1, estimate(steps)),
+        )
+    ]
+    calls = sum(sign * part.calls for sign, part in parts)
+    tokens = sum(sign * part.tokens for sign, part in parts)
+    dollars = sum(sign * (part.cost or 0) for sign, part in parts)
+    cost = "cost unknown" if longest.cost is None else f"roughly ${dollars:z,.2f}"
     return f"At most {calls:,} model calls: roughly {tokens:,} tokens, {cost}."

@@ -57,6 +57,8 @@ def find_lineage(
         return Lineage(
             settings, [run for run in nearby if run.manifest.id in parents and not options.force_all]
         )
+    if settings.learning:
+        log.warning("--continue-from gives steps only to each agent's first attempt.")
     if options.continue_from == AUTO:
         return _best_match(settings, games, options, nearby)
     named = _find_named(options.continue_from, nearby, options.log_dir)

@@ -122,6 +122,11 @@ class Scheduler:
         own, parent = self.stored.episode(header.key), self.plan.lineage.parent_episode(header)
         if own and own.status == "finished":
             parent = None
+        if own and self.plan.settings.learning and own.path and self.writer.folder not in own.path.parents:
+            here = self.writer.run.episode(header.key)
+            if here and here.records != own.records:  # the other shard's later attempts don't follow from it
+                with self._manifest_lock:
+                    self.writer.supersede([header.key])
         if own and (parent is None or len(own.steps) >= min(len(parent[1].steps), self.plan.steps(header))):
             return self.writer.episode(own.header, own.records)
         if parent is None:

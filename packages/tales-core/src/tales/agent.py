@@ -48,6 +48,7 @@ class PastStep:
         feedback: The game's answer to the command.
         score: The score after the command.
         done: Whether the command ended the game.
+        reply: The last model reply that is stored for the step, if there is one.
     """
 
     observation: str
@@ -55,6 +56,7 @@ class PastStep:
     feedback: str
     score: int
     done: bool
+    reply: str | None = None
 
 
 @dataclass(frozen=True)

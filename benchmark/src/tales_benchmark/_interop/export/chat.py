@@ -9,7 +9,7 @@ from typing import Any
 
 from tales.commandline import say
 from tales.errors import UsageError
-from tales.store import EpisodeLog
+from tales.store import EpisodeLog, RunSettings
 from tales.text import read_system_prompt
 from tales_benchmark._interop.export import Request
 from tales_benchmark._report.output import text_file
@@ -21,30 +21,35 @@ Row = dict[str, Any]
 
 def write_chat(request: Request) -> list[Path]:
     prompt = read_system_prompt(request.system_prompt) if request.system_prompt else None
-    return _write(request, lambda log: [{"messages": _messages(log, prompt)}])
+    return _write(request, lambda log, _: [{"messages": _messages(log, prompt)}])
 
 
 def write_calls(request: Request) -> list[Path]:
     return _write(request, partial(_calls, request.drop or ()))
 
 
-def _write(request: Request, rows_of: Callable[[EpisodeLog], Iterable[Row]]) -> list[Path]:
+def _write(request: Request, rows_of: Callable[[EpisodeLog, RunSettings], Iterable[Row]]) -> list[Path]:
     lowest = request.min_score or 0
     if not 0 <= lowest <= 1:
         raise UsageError(f"--min-score is {lowest:g}. Give a score from 0 to 1, such as 0.5 for 50%.")
     kept: Counter[str] = Counter()
     empty: list[str] = []
 
-    def add(split: str, log: EpisodeLog) -> None:
+    def add(settings: RunSettings, log: EpisodeLog) -> None:
         if log.status == "finished" and log.steps and log.summary.norm_score >= lowest:
-            if sum(file.write(json.dumps(row) + "\n") for row in rows_of(log)):
-                kept[split] += 1
+            if sum(file.write(json.dumps(row) + "\n") for row in rows_of(log, settings)):
+                kept[settings.split] += 1
             else:
                 empty.append(log.header.key)
 
     with text_file(request.out) as file:
-        results = [request.read(run, partial(add, run.manifest.settings.split)) for run in request.runs]
-    scores = [episode.norm_score for result in results for episode in result.finished]
+        results = [request.read(run, partial(add, run.manifest.settings)) for run in request.runs]
+    scores = [
+        episode.norm_score
+        for result in results
+        for episode in result.episodes
+        if episode.status == "finished"
+    ]
     say(f"Kept {kept.total()} of {count(len(scores), 'finished episode')}.")
     if empty:
         say(
@@ -73,7 +78,7 @@ def _messages(log: EpisodeLog, prompt: str | None) -> list[dict[str, str]]:
     return messages
 
 
-def _calls(drop: Collection[str], log: EpisodeLog) -> Iterator[Row]:
+def _calls(drop: Collection[str], log: EpisodeLog, settings: RunSettings) -> Iterator[Row]:
     """A row for each call, since a request need not hold the earlier replies as they were written."""
     header, found = log.header, faults(log)
     if "rejected" in drop and "unknown" in found:
@@ -83,9 +88,10 @@ def _calls(drop: Collection[str], log: EpisodeLog) -> Iterator[Row]:
         )
     for call, messages, _ in log.requests():
         reply = call.reply
-        if not messages or reply.finish == "overflow" or call.step > len(log.steps):
+        step = log.steps[call.step - 1] if call.step <= len(log.steps) else None
+        if not messages or reply.finish == "overflow" or not (step or settings.learning):
             continue
-        step, fault = log.steps[call.step - 1], found[call.step - 1]
+        fault = found[call.step - 1] if step else None
         if fault not in drop:
             yield {
                 "messages": [*(m._asdict() for m in messages), {"role": "assistant", "content": reply.text}],
@@ -96,9 +102,10 @@ def _calls(drop: Collection[str], log: EpisodeLog) -> Iterator[Row]:
                 "instance": log.opening and log.opening.instance,
                 "repeat": header.repeat,
                 "variant": header.variant,
-                "step": step.step,
-                "command": step.command,
-                "outcome": fault or step.skipped or "accepted",
-                "score": step.score,
+                "attempt": header.attempt,
+                "step": call.step,
+                "command": step and step.command,
+                "outcome": (fault or step.skipped or "accepted") if step else "after-attempt",
+                "score": (step or log.steps[-1]).score,
                 "norm_score": log.summary.norm_score if log.summary.max_score > 0 else None,
             }

@@ -47,6 +47,9 @@ EPISODES: Columns = {
     "suite": str,
     "group": str,
     "won": bool,
+    "attempt": int,
+    "final_score": int,
+    "reflection": str,
 }
 STEPS: Columns = {
     **_KEY,
@@ -68,6 +71,7 @@ STEPS: Columns = {
     **_USAGE,
     "unknown_tokens": int,
     "no_command": bool,
+    "attempt": int,
 }
 _ROW_GROUP = 20_000
 
@@ -115,6 +119,7 @@ def _episode_row(result: RunResult, episode: EpisodeResult) -> Row:
         "suite": suite and suite.name,
         "group": suite.games[episode.env].group if suite and episode.env in suite.games else None,
         "won": episode.won if episode.status == "finished" else None,
+        "final_score": episode.final_score,
         "split": settings.split,
     }
 

@@ -1,4 +1,4 @@
-"""Tables of scores for a README or a paper: each suite's own, then those of the runs with no suite."""
+"""Tables of scores for a README or a paper: each suite's own, those of the runs with no suite, and curves."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 from tales_benchmark._interop.export import Request
 from tales_benchmark._report import leaderboard
 from tales_benchmark._report.caveats import table_notes
+from tales_benchmark._report.learning import curve_table
 from tales_benchmark._report.output import text_file
 from tales_benchmark._report.suites import suite_tables
 from tales_benchmark._report.table import Cells, Table
@@ -26,6 +27,7 @@ def _write(request: Request, render: Callable[[Table], Iterator[str]], first_lin
     tables = [*suite_tables(results)]
     if others := [result for result in results if not result.suite]:
         tables += _tables(others)
+    tables += filter(None, (curve_table(*named, whole=True) for named in leaderboard.ranked(results)))
     with text_file(request.out) as file:
         file.write(first_line + "\n".join("\n".join(render(table)) + "\n" for table in tables))
     return [request.out] if request.out else []

@@ -50,6 +50,16 @@ def write_logs(request: Request) -> list[Path]:
                 f"{run.folders[0]} has engine options, which tale-suite's logs can't record. "
                 "Leave it out, or use another format."
             )
+        if run.manifest.settings.learning:
+            raise UsageError(
+                f"{run.folders[0]} has attempts, which tale-suite's logs would pass off as first tries. "
+                "Leave it out, or use another format."
+            )
+        if run.manifest.settings.params.get("extract") and run.manifest.format > 1:
+            raise UsageError(
+                f"{run.folders[0]} reads its commands with --extract, which tale-suite's logs can't record. "
+                "Leave it out, or use another format."
+            )
         if (suite := run.manifest.settings.suite) and not suite.restart:
             raise UsageError(
                 f"{run.folders[0]} ends an episode at a loss, which tale-suite's logs can't say. "

@@ -59,7 +59,11 @@ def search(
                 key, suitable = _key(remote.config), fits(_settings(remote.config))
             except (KeyError, ValueError):  # some other experiment in the same project
                 continue
-            if suitable and _steps(remote) > (_steps(best[key]) if key in best else 0):
+            if (
+                suitable
+                and not remote.config.get("attempt")
+                and _steps(remote) > (_steps(best[key]) if key in best else 0)
+            ):
                 best[key] = remote
         return best
 
@@ -82,6 +86,8 @@ def _download(remote: Any, log_dir: Path) -> None:
     config, summary = remote.config, remote.summary
     if not summary.get(ROLLOUT) or "game" not in config:
         raise ValueError(f"it has no {ROLLOUT} table, so its episode never ended or is not of TALES")
+    if config.get("attempt"):
+        raise ValueError("it is a later attempt, and only an agent's first can be continued")
     with (
         tempfile.TemporaryDirectory() as folder,
         remote.file(summary[ROLLOUT]["path"]).download(root=folder, replace=True) as file,

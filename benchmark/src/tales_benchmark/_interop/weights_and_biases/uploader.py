@@ -45,7 +45,8 @@ def upload(run: Run, key: str) -> bool:
         id=wandb_id,
         resume="allow",
         reinit="create_new",
-        name=f"{log.header.game} - {uid(settings, log.header)}",
+        name=f"{log.header.game} - {uid(settings, log.header)}"
+        + f" - attempt {log.header.attempt + 1}" * settings.learning,
         group=settings.folder_name,
         config=_config(settings, log),
         dir=os.environ.get("WANDB_DIR") or run.folders[0],
@@ -88,6 +89,7 @@ def _config(settings: RunSettings, log: EpisodeLog) -> dict[str, Any]:
         **({} if header.agent_seed is None else {"seed": header.agent_seed}),
         **({"continued_from_run_id": header.parent} if header.parent else {}),
         **header.model_dump(include={"game", "framework", "game_seed", "repeat", "variant"}),
+        **({"attempt": header.attempt} if settings.learning else {}),
         "version": tales.__version__,
         "agent": uid(settings, header),
         "agent_type": settings.agent,

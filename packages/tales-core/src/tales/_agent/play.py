@@ -213,8 +213,11 @@ class Player:
         if not steps:
             return
         seen = [self.episode.opening.text, *(step.next_observation for step in steps)]
+        replies = {call.step: call.reply.text for call in self.past.calls}
         memory = [
-            PastStep(observation, step.action, step.text, step.score, step.won or step.lost)
+            PastStep(
+                observation, step.action, step.text, step.score, step.won or step.lost, replies.get(step.step)
+            )
             for observation, step in zip(seen, steps, strict=False)
         ]
         with self._calling():

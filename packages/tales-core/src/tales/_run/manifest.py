@@ -3,8 +3,9 @@
 from datetime import UTC, datetime
 from itertools import zip_longest
 from pathlib import Path
+from typing import Self
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, model_validator
 
 from tales._game.steps import Model
 from tales._run import lines
@@ -44,6 +45,12 @@ class Manifest(Model):
     warnings: tuple[str, ...] = ()
     param_labels: dict[str, str] = Field(default={}, exclude_if=lambda labels: not labels)
     """What reports show for a parameter, such as a file's name for its hash. It is no part of the id."""
+
+    @model_validator(mode="after")
+    def _attempts_need_learning(self) -> Self:
+        if self.attempts > 1 and not self.settings.learning:
+            raise ValueError("it has attempts, and its settings do not")
+        return self
 
     def merged(self, other: "Manifest") -> "Manifest":
         """Combine two manifests of one run, as when it is extended or has shards.
