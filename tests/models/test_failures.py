@@ -287,6 +287,18 @@ def test_a_later_request_is_sent_and_fails_as_the_first_which_the_library_builds
     assert len({(sent.path, tuple(sent.headers.items()), sent.raw) for sent in server.requests}) == 1
 
 
+@pytest.mark.slow
+def test_a_later_reply_that_drips_times_out_and_the_next_is_whole():
+    with ModelServer(lambda request: f"reply {request.number}") as server:
+        model = at(server, request_timeout=3, max_retries=0)
+        model.complete(HELLO)
+        server.drip = 0.5
+        with pytest.raises(ModelFailed, match="whole reply did not come in 3 seconds"):
+            model.chat({"messages": [{"role": "user", "content": "Hello"}]})
+        server.drip = 0
+        assert model.complete(HELLO).text == "reply 3"
+
+
 def test_a_cookie_that_the_server_sets_is_sent_back():
     cookie = Failure(500, headers={"Set-Cookie": "route=a"})
     with ModelServer(fail=lambda request: request.number == 2 and cookie) as server:

@@ -8,6 +8,7 @@ from queue import Empty, SimpleQueue
 
 from tales_models._clients.plugin import PluginClient
 from tales_models._completion import Completion
+from tales_models._failures import too_late
 from tales_models._request import Request
 
 
@@ -30,23 +31,31 @@ class Sender:
 
     def send(self, request: Request, seconds: float) -> Completion:
         self._waiting = True
-        self._jobs.put(partial(self._client.send, request))
-        try:
-            outcome = self._outcomes.get(timeout=seconds)
-        except Empty:
-            self._client.close()
-            raise TimeoutError(f"The whole reply did not come in {seconds:g} seconds.") from None
-        self._waiting = False
+        job = partial(self._client.send, request)
+        outcome = _outcome_of(job) if self._client.keeps_time else self._in_thread(job, seconds)
+        self._waiting = not isinstance(outcome, Completion | Exception)  # Ctrl-C leaves a reply half read
         if isinstance(outcome, BaseException):
             raise outcome
         return outcome
+
+    def _in_thread(self, job: Callable[[], Completion], seconds: float) -> Completion | BaseException:
+        self._jobs.put(job)
+        try:
+            return self._outcomes.get(timeout=seconds)
+        except Empty:
+            self._client.close()
+            raise TimeoutError(too_late(seconds)) from None
 
 
 def _serve(
     jobs: SimpleQueue[Callable[[], Completion] | None], outcomes: SimpleQueue[Completion | BaseException]
 ) -> None:
     for job in iter(jobs.get, None):
-        try:
-            outcomes.put(job())
-        except BaseException as error:
-            outcomes.put(error)
+        outcomes.put(_outcome_of(job))
+
+
+def _outcome_of(job: Callable[[], Completion]) -> Completion | BaseException:
+    try:
+        return job()
+    except BaseException as error:
+        return error

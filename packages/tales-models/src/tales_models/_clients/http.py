@@ -19,8 +19,11 @@ class Connection(httpx2.Client):
     """For one thread at a time: a pool shared by all would look over each connection for each request."""
 
     def __init__(self, timeout: float | None, follow_redirects: bool) -> None:
-        limits = httpx2.Timeout(timeout or DEFAULT_TIMEOUT, connect=min(timeout or 10, 10))
-        self._plain = None if getproxies().keys() & {"http", "all"} else PlainTransport(limits)
+        seconds, connect_seconds = timeout or DEFAULT_TIMEOUT, min(timeout or 10, 10)
+        limits = httpx2.Timeout(seconds, connect=connect_seconds)
+        self._plain = (
+            None if getproxies().keys() & {"http", "all"} else PlainTransport(seconds, connect_seconds)
+        )
         mounts = {"http://": self._plain} if self._plain else None
         super().__init__(
             verify=_tls_context(), timeout=limits, follow_redirects=follow_redirects, mounts=mounts
@@ -40,12 +43,15 @@ class Connection(httpx2.Client):
             request = _with_body(request, body)
         return super().send(request, **arguments)
 
+    def plain_for(self, request: httpx2.Request) -> PlainTransport | None:
+        return self._plain if request.url.scheme == "http" else None
+
     def send_again(self, request: httpx2.Request, body: bytes) -> httpx2.Response:
         """Send an earlier request with another body. Over `http://` it skips httpx's slow layers."""
         request = _with_body(request, body)
-        if not (self._plain and request.url.scheme == "http"):
+        if not (plain := self.plain_for(request)):
             return self.send(request)
-        response = self._plain.handle_request(request)
+        response = plain.handle_request(request)
         response.request = request
         response.read()
         if "set-cookie" in response.headers:

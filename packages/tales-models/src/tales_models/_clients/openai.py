@@ -97,6 +97,7 @@ class OpenAIChatClient(OpenAIPluginClient):
         finally:
             http.failed = None
         self._first = (*response.history, response)[0].request
+        self.keeps_time = not response.history and bool(http.plain_for(self._first))
         return response
 
 

@@ -5,23 +5,39 @@ They go to a server of one's own, which may answer hundreds of games faster than
 
 import selectors
 import socket
+import time
 from contextlib import suppress
 from http.client import HTTPConnection, HTTPException
+from typing import Any
 
 import httpx2
+
+from tales_models._failures import too_late
 
 _Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)  # neither opens a file
 
 
-class PlainTransport(httpx2.BaseTransport):
-    """One connection, kept alive. It reads an answer whole, and fails with httpx's errors."""
+class _Socket(socket.socket):
+    deadline = 0.0
 
-    def __init__(self, timeout: httpx2.Timeout) -> None:
-        self._timeout = timeout
+    def recv_into(self, *arguments: Any, **more: Any) -> int:
+        if (left := self.deadline - time.monotonic()) <= 0:
+            raise TimeoutError
+        self.settimeout(left)
+        return super().recv_into(*arguments, **more)
+
+
+class PlainTransport(httpx2.BaseTransport):
+    """One connection, kept alive. It reads an answer whole within `seconds`, or fails with httpx's errors."""
+
+    def __init__(self, seconds: float, connect_seconds: float) -> None:
+        self._seconds, self._connect_seconds = seconds, connect_seconds
         self._http = HTTPConnection("")
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
         http = self._connect(request.url)
+        http.sock.deadline = time.monotonic() + self._seconds
+        http.sock.settimeout(self._seconds)
         sent = {name.decode(): text for name, text in request.headers.raw}
         try:
             with suppress(ConnectionError):  # a server may refuse a long request before it has read it
@@ -30,15 +46,15 @@ class PlainTransport(httpx2.BaseTransport):
                 content = answer.read()
         except (OSError, HTTPException) as error:
             http.close()
-            kind = httpx2.ReadTimeout if isinstance(error, TimeoutError) else httpx2.ReadError
-            raise kind(str(error)) from error
+            if isinstance(error, TimeoutError):
+                raise httpx2.ReadTimeout(too_late(self._seconds)) from error
+            raise httpx2.ReadError(str(error)) from error
         headers = [(name.encode("latin-1"), text.encode("latin-1")) for name, text in answer.getheaders()]
         return httpx2.Response(answer.status, headers=headers, stream=httpx2.ByteStream(content))
 
     def close(self) -> None:
-        # Another thread may be reading an answer that drips, and the connection's `close` would wait for it.
-        if (sock := self._http.sock) and (number := sock.detach()) != -1:
-            socket.close(number)
+        if sock := self._http.sock:  # the connection's own `close` is not safe while another thread reads
+            sock.close()
 
     def _connect(self, url: httpx2.URL) -> HTTPConnection:
         http, address = self._http, (url.raw_host.decode(), url.port or 80)
@@ -48,11 +64,11 @@ class PlainTransport(httpx2.BaseTransport):
                 if not selector.select(0):  # all that an idle server sends is the end of the connection
                     return http
         http.close()
-        http = self._http = HTTPConnection(*address, self._timeout.connect)
+        http = self._http = HTTPConnection(*address, self._connect_seconds)
         try:
             http.connect()
         except OSError as error:
             kind = httpx2.ConnectTimeout if isinstance(error, TimeoutError) else httpx2.ConnectError
             raise kind(str(error)) from error
-        http.sock.settimeout(self._timeout.read)
+        http.sock = _Socket(fileno=http.sock.detach())
         return http

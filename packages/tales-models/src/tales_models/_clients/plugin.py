@@ -36,6 +36,8 @@ class PluginClient:
     """The server is the user's choice, so `llm` can't know all of its options."""
     adds_summary = False
     """The plugin asks for a summary of the thinking unless it is told not to."""
+    keeps_time = False
+    """It gives up on a reply that takes too long as a whole, so it needs no thread to be timed by."""
     body_fields: tuple[str, ...] = ()
     """Options that the provider has and the plugin lacks."""
     address_variable = ""
