@@ -34,9 +34,10 @@ def test_a_bad_name_is_refused(name, capsys):
     assert os.listdir() == []
 
 
-@pytest.mark.parametrize(
-    "name", ["toy", "Ladder", "core", "models", "tales-mcp", "jericho", "textworld-express"]
-)
+OUR_PACKAGES = sorted(path.name for path in Path(__file__).parents[2].glob("packages/tales-*"))
+
+
+@pytest.mark.parametrize("name", ["toy", "Ladder", "core", "textworld-express", "agents", *OUR_PACKAGES])
 def test_a_taken_name_is_refused(name, capsys):
     assert main(["adapter", "new", name]) == 2
     assert "is taken" in capsys.readouterr().err

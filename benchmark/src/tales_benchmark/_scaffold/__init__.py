@@ -27,6 +27,7 @@ _OURS = (
     "jvm",
     "mcp",
     "models",
+    "openenv",
     "suite",
     "twx",
     "web",

@@ -15,6 +15,7 @@ from tales import registry
 from tales.adapter import OptionValue, Split
 from tales.errors import GameOver, UsageError
 from tales.hosting import EnginePool
+from tales.text import first_problem
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ class GameEnvironment(Environment[GameAction, GameObservation, GameState]):
         try:
             asked, settings = ResetArguments(seed=seed, episode_id=episode_id, **more), self._settings
         except ValidationError as error:  # of which OpenEnv's client would show only "Invalid message"
-            problem = "{loc[0]}: {msg}".format(**error.errors()[0])
+            problem = first_problem(error)
             raise UsageError(f"{problem}. A reset takes game, split, seed and episode_id.") from error
         game = settings.game if asked.game is None else registry.resolve(asked.game, files=False)
         if game is None:
