@@ -18,10 +18,13 @@ _Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)  # neit
 
 
 class _Socket(socket.socket):
-    deadline = 0.0
+    def allow(self, seconds: float) -> None:
+        """Limit the time of all that follows, and not only of each wait."""
+        self._deadline = time.monotonic() + seconds
+        self.settimeout(seconds)
 
     def recv_into(self, *arguments: Any, **more: Any) -> int:
-        if (left := self.deadline - time.monotonic()) <= 0:
+        if (left := self._deadline - time.monotonic()) <= 0:
             raise TimeoutError
         self.settimeout(left)
         return super().recv_into(*arguments, **more)
@@ -36,8 +39,8 @@ class PlainTransport(httpx2.BaseTransport):
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
         http = self._connect(request.url)
-        http.sock.deadline = time.monotonic() + self._seconds
-        http.sock.settimeout(self._seconds)
+        assert isinstance(http.sock, _Socket)
+        http.sock.allow(self._seconds)
         sent = {name.decode(): text for name, text in request.headers.raw}
         try:
             with suppress(ConnectionError):  # a server may refuse a long request before it has read it
