@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, settings
 
 from support.needs import NO_GAMES, ROOT, SHARED
 
-pytest_plugins = ["support.plugins"]
+pytest_plugins = ["support.browsers", "support.plugins"]
 
 
 def pytest_addoption(parser):

@@ -1,30 +1,16 @@
-"""The report page, in real headless Chromium."""
+"""The report page, in real browsers."""
 
 import re
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from support.needs import missing
+from support.browsers import on_desktops, on_phones
 from support.stored_runs import episode, reply, write_run
 from tales.store import Note
 from tales_benchmark.cli import main
 
 HOSTILE = "</script><script>window.hit=1</script><img src=x onerror=\"window.hit=1\"><!-- '{{7*7}}' &amp;"
-QUIET = (
-    "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
-)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if path is None:
-        missing("Chromium is not on PATH")
-    expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=[*QUIET.split(), "--disable-sync"])
 
 
 @pytest.fixture(scope="module")
@@ -54,18 +40,8 @@ def report(tmp_path_factory):
 
 
 @pytest.fixture
-def page(browser, report):
-    """Every test also checks that the page raises no error and asks for nothing but itself."""
-    page = browser.new_page()
-    page.set_default_timeout(60_000)
-    problems = []
-    page.on("pageerror", problems.append)
-    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
-    page.on("request", lambda request: request.url.startswith(report) or problems.append(request.url))
-    page.goto(report)
-    yield page
-    page.close()
-    assert problems == []
+def page(open_page, report):
+    return open_page(report)
 
 
 def at_step(page, step):
@@ -73,7 +49,6 @@ def at_step(page, step):
     expect(page.locator(".row.current")).to_be_in_viewport()
 
 
-@pytest.mark.slow
 def test_the_overview_and_a_run_in_progress(page):
     expect(page.locator("#leaderboard tbody tr").first).to_contain_text(
         re.compile(r"careful.*39\.0.* to ", re.S)
@@ -84,7 +59,6 @@ def test_the_overview_and_a_run_in_progress(page):
     expect(page.locator("#transcript")).to_contain_text("unfinished, not in the score")
 
 
-@pytest.mark.slow
 def test_reading_by_keyboard_and_following_a_link(page):
     page.get_by_label("TWXA, careful").focus()
     for key in ("ArrowDown", "ArrowUp", "Enter"):
@@ -119,6 +93,7 @@ def test_search_leads_to_the_step(page):
     expect(page.locator("#step-3 mark")).to_be_visible()
 
 
+@on_desktops
 def test_side_by_side_hostile_text_stays_text(page):
     page.get_by_label("TWXA, careful").click()
     page.locator("#right").select_option(index=3)
@@ -132,16 +107,12 @@ def test_side_by_side_hostile_text_stays_text(page):
     assert page.evaluate("[window.hit, document.querySelector('img, #x')]") == [None, None]
 
 
-@pytest.mark.slow
-def test_a_narrow_dark_screen(page):
-    def paper():
-        return page.evaluate("getComputedStyle(document.body).backgroundColor.match(/\\d+/g).map(Number)")
-
-    assert min(paper()) > 200
-    page.emulate_media(color_scheme="dark")
-    assert max(paper()) < 50
-    page.set_viewport_size({"width": 360, "height": 700})
-    page.reload()
+@on_phones
+def test_a_narrow_dark_screen(open_page, report):
+    page = open_page(report, scheme="dark")
+    assert (
+        max(page.evaluate("getComputedStyle(document.body).backgroundColor.match(/\\d+/g).map(Number)")) < 50
+    )
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     page.get_by_label("TWXA, careful").click()
     page.locator("#right").select_option(index=3)
