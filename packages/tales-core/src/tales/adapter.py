@@ -94,6 +94,8 @@ class GameSpec:
     """Other names for it. An alias that several games share selects them all."""
     score_revision: int = 0
     """Add 1 when you correct how the score is read under `standard`, and write `Game.revert_score`."""
+    title: str = ""
+    """What people call it, such as `Zork I`. Without one, lists of games make a title of its name."""
 
 
 @dataclass(frozen=True, slots=True)

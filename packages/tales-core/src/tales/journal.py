@@ -11,7 +11,7 @@ from pydantic import JsonValue
 from tales._agent.journal import acting, current, warn_of_stray_call
 from tales._run.records import Message, Reply, Usage
 
-__all__ = ["Message", "Reply", "Usage", "call", "check", "note"]
+__all__ = ["Message", "Reply", "Usage", "call", "check", "note", "retrying"]
 
 
 def call(messages: Sequence[Message], options: Mapping[str, JsonValue], send: Callable[[], Reply]) -> Reply:
@@ -50,3 +50,13 @@ def check() -> None:
     """Raise `RunStopped` if the run is stopping. Call it before trying a request again."""
     if journal := current.get():
         journal.sink.check()
+
+
+def retrying(setback: str) -> None:
+    """Tell whoever watches the episode, as on the page of `tales web`, why a request is to be sent again.
+
+    Args:
+        setback: A sentence for the viewer. Keep keys out of it.
+    """
+    if journal := current.get():
+        journal.waiting(setback)

@@ -51,17 +51,18 @@ class Framework:
     package: str
     prefix: str
     games: int
+    title: str
 
 
 SUITE = {
-    "jericho": Framework("tales-jericho", "JerichoEnv", 54),
-    "textworld": Framework("tales-textworld", "TWCooking", 10),
-    "textworld_express": Framework("tales-twx", "TWX", 16),
-    "scienceworld": Framework("tales-scienceworld", "ScienceWorld", 30),
-    "alfworld": Framework("tales-alfworld", "ALFWorld", 12),
+    "jericho": Framework("tales-jericho", "JerichoEnv", 54, "Jericho"),
+    "textworld": Framework("tales-textworld", "TWCooking", 10, "TextWorld"),
+    "textworld_express": Framework("tales-twx", "TWX", 16, "TextWorld-Express"),
+    "scienceworld": Framework("tales-scienceworld", "ScienceWorld", 30, "ScienceWorld"),
+    "alfworld": Framework("tales-alfworld", "ALFWorld", 12, "ALFWorld"),
 }
-"""The benchmark's five frameworks, each with its `package`, its games' name `prefix` and its number of
-`games`.
+"""The benchmark's five frameworks, each with its `package`, its games' name `prefix`, its number of
+`games` and its `title`.
 """
 
 envs: list[str] = []

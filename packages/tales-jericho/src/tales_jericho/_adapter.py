@@ -8,6 +8,7 @@ from pathlib import Path
 from tales.adapter import Adapter, Game, GameSpec, Instance, Instances, Option, Protocol, Split
 from tales.errors import Unavailable, UsageError
 from tales_jericho._stories import STORIES, fetch_story
+from tales_jericho._titles import TITLES
 
 _OUTSIDE_THE_SUITE = ("hollywood", "theatre")
 _STORY_OF = {f"JerichoEnv{name.capitalize()}": name for name in STORIES if name not in _OUTSIDE_THE_SUITE}
@@ -23,7 +24,7 @@ class JerichoAdapter(Adapter):
     """Interactive fiction written by people, with one instance a game."""
 
     games = tuple(
-        GameSpec(game, aliases=(story,), score_revision=int(story == "murdac"))
+        GameSpec(game, aliases=(story,), score_revision=int(story == "murdac"), title=TITLES.get(story, ""))
         for game, story in _STORY_OF.items()
     )
     engine = "jericho"

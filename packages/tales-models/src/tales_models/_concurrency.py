@@ -25,7 +25,7 @@ class ConcurrencyLimit:
         self.replies = 0
         self.stopped_at: float | None = None
         self._reason = ""
-        self._in_flight = self._most_in_flight = 0
+        self._in_flight = self.most_in_flight = 0
         self._room = threading.Condition(threading.Lock())
         self._first_began: float | None = None
         self.first_over = threading.Event()
@@ -48,7 +48,7 @@ class ConcurrencyLimit:
             with self._room:
                 if self.stopped_at is None and self._in_flight + 1 <= self.limit:
                     self._in_flight += 1
-                    self._most_in_flight = max(self._most_in_flight, self._in_flight)
+                    self.most_in_flight = max(self.most_in_flight, self._in_flight)
                     return
                 if self.stopped_at is None:
                     self._room.wait(_POLL)
@@ -66,7 +66,7 @@ class ConcurrencyLimit:
 
     def slow_down(self) -> None:
         with self._room:
-            self.limit = max(1, min(self.limit, self._most_in_flight) - 1)
+            self.limit = max(1, min(self.limit, self.most_in_flight) - 1)
 
     def stop(self, reason: str) -> RunStopped:
         """Let no more requests go out. Returns the error to raise."""

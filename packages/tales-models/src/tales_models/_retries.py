@@ -5,6 +5,7 @@ import random
 import time
 from typing import TYPE_CHECKING
 
+from tales import journal
 from tales.errors import TalesError
 from tales_models._completion import Completion
 from tales_models._failures import Failure, Kind
@@ -88,7 +89,8 @@ class Retries:
                     f"{name} can't be reached, after {tries}. Check the address, and that the server is "
                     f"up. {failure.message}"
                 )
-            advice = "If it is only slow, raise --request-timeout or --max-retries, or lower --concurrency."
+            fewer = ", or lower --concurrency" if self._limit.most_in_flight > 1 else ""
+            advice = f"If it is only slow, raise --request-timeout or --max-retries{fewer}."
             if failure.kind is Kind.TRANSIENT and self._limit.replies == self._replies_lately:
                 self._test(chosen)  # there may be no other request to judge by
             if self._limit.replies > self._replies_lately:  # others get through, so the fault is this one's
@@ -103,6 +105,7 @@ class Retries:
         if pause > 5 and time.monotonic() > self._endpoint.warned_at + _WARNING_GAP:  # it looks like a hang
             level, self._endpoint.warned_at = logging.WARNING, time.monotonic()
         _log.log(level, "%s: try %d failed; the next is in %.1f s. %s", name, self._count, pause, said)
+        journal.retrying(f"Try {self._count} of {most + 1} failed. {said}")
         return pause
 
     def _test(self, chosen: RequestOptions) -> Completion | Failure | None:

@@ -31,7 +31,12 @@ _GAMES = {f"TWCookingLevel{level}": level for level in LEVELS}
 class TextWorldAdapter(Adapter):
     """Cooking games: the published ones where they can be had, and otherwise generated ones."""
 
-    games = tuple(GameSpec(name, splits=("test", "valid", "train")) for name in _GAMES)
+    games = tuple(
+        GameSpec(
+            name, splits=("test", "valid", "train"), title=name.replace("TWCookingLevel", "Cooking, level ")
+        )
+        for name in _GAMES
+    )
     engine = "textworld"
     datasets = (ARCHIVE,)
     file_kind = "a .z8 game from tw-make with its .json beside it"

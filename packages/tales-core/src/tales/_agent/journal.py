@@ -143,6 +143,7 @@ class Journal:
             raise self.stopped
         try:
             self.sink.check()
+            self.waiting()
             began = time.monotonic()
             reply = send()
             with self._lock:
@@ -162,6 +163,10 @@ class Journal:
             if (kind, message) not in self._noted:
                 self._noted.add((kind, message))
                 self.sink.append(Note(step=self._step, kind=kind, message=message))
+
+    def waiting(self, setback: str | None = None) -> None:
+        if isinstance(self.sink, Sink):  # any object with `append` and `check` serves as a sink
+            self.sink.waiting(setback)
 
     def _recall(self, messages: list[Message]) -> Reply | None:
         stored = self._stored

@@ -218,6 +218,13 @@ class Sink:
             RunStopped: Nothing more may be spent.
         """
 
+    def waiting(self, setback: str | None = None) -> None:
+        """Hear that a model call is under way. Nothing of this is stored.
+
+        Args:
+            setback: Why it is being tried again, or `None` as it begins.
+        """
+
 
 class EpisodeFile(Sink):
     """A `Sink` that appends to an episode's file. Get one from `RunWriter.episode` or `Recorder.begin`.

@@ -32,17 +32,19 @@ class Recorder:
     """
 
     def __init__(self, log_dir: Path | None) -> None:
-        self._log_dir = _choose_log_dir(log_dir)
+        self.log_dir = _choose_log_dir(log_dir)
+        """The folder that holds the runs."""
         self._origin = new_origin()
         self._repeats: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self._lock = threading.Lock()
 
-    def begin(self, settings: RunSettings, episode: Episode) -> EpisodeFile:
+    def begin(self, settings: RunSettings, episode: Episode, agent_seed: int | None = None) -> EpisodeFile:
         """Start storing an episode. Playing a game again makes a repeat of it.
 
         Args:
             settings: Those that it is played with.
             episode: An episode with no steps stored yet.
+            agent_seed: The agent's seed in the first repeat. The header gets that of this repeat.
 
         Returns:
             Its file, which already holds the opening.
@@ -72,9 +74,10 @@ class Recorder:
                 framework=session.framework,
                 repeat=repeats[game],
                 game_seed=settings.game_seed,
+                agent_seed=None if agent_seed is None else agent_seed + repeats[game],
             )
             # No other process has our origin, so the run's lock need not use up an open file meanwhile.
-            with RunWriter(self._log_dir, manifest) as writer:
+            with RunWriter(self.log_dir, manifest) as writer:
                 file = writer.episode(header, [episode.opening])
             if not repeats:
                 log.info("Storing the run in %s", writer.folder)
