@@ -1,4 +1,4 @@
-"""Show how run B differs from run A, on the games that both finished."""
+"""Show how run B differs from run A, on the games that both finished, or the recall gap of a disguise."""
 
 import argparse
 import json
@@ -16,20 +16,37 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flag = parser.add_argument
     flag("a", metavar="A", help="the folder of the run to compare against")
     flag("b", metavar="B", help="the folder of the other run")
+    flag(
+        "more",
+        nargs="*",
+        default=[],
+        metavar="MORE",
+        help="more disguised runs, if one run is plain and all others are disguised",
+    )
     add_json(parser)
     add_at_steps(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     from tales_benchmark._report.comparison import compare, print_comparison
+    from tales_benchmark._report.foreknowledge import evidence_json, print_foreknowledge
+    from tales_benchmark._report.recall_gap import names_of, print_recall_gap, recall_gap
     from tales_benchmark.results import summarize
 
-    a, b = (summarize(_one_run(path), args.at_steps) for path in (args.a, args.b))
+    results = [summarize(_one_run(path), args.at_steps) for path in (args.a, args.b, *args.more)]
+    (a, b, *more), gap = results, recall_gap(results)
     if args.json:
-        print(json.dumps({"a": a.id, "b": b.id, **asdict(compare(a, b))}, indent=2))
+        pair = {} if more else {"a": a.id, "b": b.id, **asdict(compare(a, b))}
+        signs = {result.id: evidence_json(result) for result in results}
+        print(json.dumps(pair | {"recall_gap": gap and asdict(gap), "foreknowledge": signs}, indent=2))
     else:
-        print_comparison(a, b)
-    return report_errors(a.unreadable + b.unreadable)
+        if gap:
+            print_recall_gap(gap, results)
+        else:
+            print_comparison(a, b)
+        for name, result in zip(names_of(results) if gap else "AB", results, strict=True):
+            print_foreknowledge(result, name=name)
+    return report_errors([problem for result in results for problem in result.unreadable])
 
 
 def _one_run(path: str) -> "Run":

@@ -19,12 +19,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flag(
         "--why",
         action="store_true",
-        help="show deaths, rejected commands and loops for every game, and all notes between attempts",
+        help="show deaths, rejected commands and loops for every game, all notes between attempts, "
+        "and all signs of foreknowledge",
     )
 
 
 def run(args: argparse.Namespace) -> int:
     from tales_benchmark._report import as_json, page, published, terminal
+    from tales_benchmark._report.foreknowledge import print_foreknowledge
     from tales_benchmark._report.labels import labels
     from tales_benchmark._results.finding import find_readable_runs
     from tales_benchmark.results import summarize
@@ -49,6 +51,7 @@ def run(args: argparse.Namespace) -> int:
         for label, result in named:
             terminal.print_result(result, label)
             terminal.print_behaviour(result, by_game=args.why)
+            print_foreknowledge(result, every_step=args.why)
             terminal.print_reflections(result, every=args.why)
             if args.published:
                 terminal.print_standing(result)

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from tales_benchmark._report.behaviour import Behaviour, curve
+from tales_benchmark._report.foreknowledge import evidence_json
 from tales_benchmark.results import EpisodeResult, RunResult
 
 
@@ -52,6 +53,7 @@ def run_json(result: RunResult, label: str) -> dict[str, Any]:
         "tokens": result.usage.total,
         "usage": result.usage.model_dump(),
         "behaviour": asdict(Behaviour.of(result)),
+        "foreknowledge": evidence_json(result),
         "curve": curve(result),
         "folders": [str(folder) for folder in result.folders],
         "episodes": [episode_json(episode) for episode in result.episodes],
@@ -80,6 +82,7 @@ def episode_json(episode: EpisodeResult) -> dict[str, Any]:
         "resigned": episode.resigned,
         "error": episode.error,
         "reflection": episode.reflection,
+        "foreknowledge": episode.foreknowledge and asdict(episode.foreknowledge),
         "notes": [note.model_dump(exclude={"type"}) for note in episode.notes],
         **vars(episode.diagnosis),
     }

@@ -1,6 +1,7 @@
 """Two runs, paired on the games that both finished. Every difference is the second less the first."""
 
 import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
@@ -80,14 +81,8 @@ def compare(first: RunResult, second: RunResult) -> Comparison:
 
 def print_comparison(first: RunResult, second: RunResult) -> None:
     found = compare(first, second)
-    names = labels([first.manifest, second.manifest])
-    for letter, label, result in zip("AB", names, (first, second), strict=True):
-        print_line(f"{letter}: {label} (run {result.id})", "bold")
-        print_line(headline(result))
-        print_caveats(result)
-        print_line()
-    settings = [(name, {"A": _shown(a), "B": _shown(b)}) for name, (a, b) in found.settings.items()]
-    Table("Setting that differs", settings).print(left=["A", "B"])
+    print_runs("AB", (first, second))
+    print_settings(found.settings, "A", "B")
     moved = [(game, change) for game, change in found.games.items() if abs(change.difference) > 1e-9]
     Table(
         "Moved most", [(game, _cells(change, found.average)) for game, change in moved[:_GAMES_SHOWN]]
@@ -103,10 +98,7 @@ def print_comparison(first: RunResult, second: RunResult) -> None:
         f"{len(found.games) - len(moved)} the same.",
         "bold",
     )
-    for over, interval in ((found.average, found.overall.ci95), ("repeats", found.overall.ci95_repeats)):
-        if interval:
-            zero = "includes" if interval[0] - 1e-9 <= 0 <= interval[1] + 1e-9 else "excludes"
-            print_line(f"The 95% interval over {over}, {signed_span(interval)}, {zero} 0.")
+    print_intervals(found.average, found.overall.ci95, found.overall.ci95_repeats)
     if found.suite:
         print_line(
             f"Both are scored by the rule of the suite {found.suite}, on the instances that both finished."
@@ -119,6 +111,26 @@ def print_comparison(first: RunResult, second: RunResult) -> None:
     for letter, games in (("A", found.only_a), ("B", found.only_b)):
         if games:
             print_line(f"Left out, as only {letter} finished them: {wording.some(games)}.", "yellow")
+
+
+def print_runs(names: Sequence[str], results: Sequence[RunResult]) -> None:
+    for name, label, result in zip(names, labels([each.manifest for each in results]), results, strict=True):
+        print_line(f"{name}: {label} (run {result.id})", "bold")
+        print_line(headline(result))
+        print_caveats(result)
+        print_line()
+
+
+def print_settings(settings: Mapping[str, tuple[JsonValue, JsonValue]], first: str, second: str) -> None:
+    rows = [(name, {first: _shown(a), second: _shown(b)}) for name, (a, b) in settings.items()]
+    Table("Setting that differs", rows).print(left=[first, second])
+
+
+def print_intervals(average: str, ci95: Interval | None, ci95_repeats: Interval | None) -> None:
+    for over, interval in ((average, ci95), ("repeats", ci95_repeats)):
+        if interval:
+            zero = "includes" if interval[0] - 1e-9 <= 0 <= interval[1] + 1e-9 else "excludes"
+            print_line(f"The 95% interval over {over}, {signed_span(interval)}, {zero} 0.")
 
 
 def _same_attempts(first: RunResult, second: RunResult) -> tuple[RunResult, RunResult]:

@@ -73,7 +73,10 @@ def fault_of(step: Step, framework: str, by_model: bool) -> Fault | None:
     if by_model and not step.command.strip():  # a script or a person may mean to press Enter
         return "no-command"
     adapter = registry.adapters().get(framework)
-    refused = adapter.is_refusal(step.text) if adapter else None
+    try:
+        refused = adapter.is_refusal(step.text) if adapter else None
+    except Exception:  # an adapter may be anybody's, and must not break a report
+        refused = None
     return "unknown" if refused is None else "rejected" if refused else None
 
 

@@ -7,6 +7,7 @@ from typing import Literal, Self
 
 from tales.store import EpisodeLog, Note, Usage, episode_key
 from tales_benchmark._results.diagnosis import Diagnosis, diagnose
+from tales_benchmark._results.foreknowledge import Foreknowledge
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,8 @@ class EpisodeResult:
     """What the agent noted after the attempt: what `episode_over` returned, or else its model's reply."""
     score_changes: tuple[tuple[int, int], ...] = field(default=(), repr=False)
     """Each step that changed the score, with the new score."""
+    foreknowledge: Foreknowledge | None = field(default=None, repr=False)
+    """The steps that suggest that the agent knew the game. `None` if its adapter knows no spoilers."""
 
     @property
     def series(self) -> str:
@@ -75,11 +78,12 @@ class EpisodeResult:
         return self.usage.total
 
     @classmethod
-    def of(cls, log: EpisodeLog) -> Self:
-        """Summarize a stored episode."""
+    def of(cls, log: EpisodeLog, foreknowledge: Foreknowledge | None = None) -> Self:
+        """Summarize a stored episode. Its `foreknowledge` is given, as that rests on other episodes too."""
         endings = [call.reply.finish for call in log.calls]
         scores = pairwise([0, *(step.score for step in log.steps)])
         return cls(
+            foreknowledge=foreknowledge,
             attempt=log.header.attempt,
             reflection=reflection_of(log),
             score_changes=tuple((step, new) for step, (old, new) in enumerate(scores, 1) if new != old),

@@ -7,6 +7,7 @@ from tales.registry import SUITE
 from tales.store import End, EpisodeLog, Run
 from tales_benchmark._results.completion import Completion, State
 from tales_benchmark._results.episode import EpisodeResult
+from tales_benchmark._results.foreknowledge import Judge
 from tales_benchmark._results.series import scored_attempts
 from tales_benchmark._results.summary import RunResult, Superseded
 
@@ -36,6 +37,7 @@ def summarize(
             + (f"from 1 to {limit}, or play on with `tales run --continue-from`." if limit else "above 0.")
         )
     episodes, unreadable = [], {}
+    judge = Judge(run.manifest.settings)
     for key in run.keys():  # noqa: SIM118 (a run is no dict)
         try:
             log = run.episode(key)
@@ -44,7 +46,7 @@ def summarize(
             continue
         if log is not None:
             log = _cut(log, at_steps) if at_steps else log
-            episodes.append(EpisodeResult.of(log))
+            episodes.append(EpisodeResult.of(log, judge.read(log)))
             if visit:
                 visit(log)
     return result_of(run, episodes, unreadable, at_steps)

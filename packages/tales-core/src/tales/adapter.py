@@ -7,7 +7,7 @@ another game wrote, another game in the process, or a query between two commands
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from typing import ClassVar, Literal
@@ -26,6 +26,7 @@ __all__ = [
     "OptionValue",
     "Protocol",
     "Split",
+    "Spoilers",
     "Turn",
 ]
 
@@ -134,6 +135,20 @@ class Option:
     """It keeps the player from recognising the game. While it is set, the MCP server does not name the game,
     and games that it can't hide are refused: those of other frameworks, and users' files.
     """
+
+
+@dataclass(frozen=True, slots=True)
+class Spoilers:
+    """What a player could know of a game from outside it. Each word is a single one, in lower case."""
+
+    names: Sequence[str] = ()
+    """Names of people and places, which nobody would type before the game has shown them."""
+    magic_words: Sequence[str] = ()
+    """Spells and passwords, of which the same holds."""
+    real_names: Sequence[str] = ()
+    """In a disguise, the names that it replaces."""
+    directions: Mapping[str, str] = field(default_factory=dict)
+    """In a disguise, what each real direction is shown as, such as `{"north": "east", ...}`."""
 
 
 class Game(ABC):
@@ -306,6 +321,21 @@ class Adapter(ABC):
     def read_exits(self, text: str) -> list[str]:
         """The commands for the exits that a text lists. With none, a map looks for compass words."""
         return []
+
+    def spoilers(self, game: str, options: Mapping[str, OptionValue]) -> Spoilers | None:
+        """Say what would show that a player knew a game beforehand, so that reports can look for it in logs.
+
+        It is called for each stored episode, so it must be quick, and need no game file or engine. If it
+        raises, a report says that it could not judge the episode.
+
+        Args:
+            game: The name in a stored run, which may be none of `games`.
+            options: That run's engine options, without those at their defaults.
+
+        Returns:
+            The spoilers. The default, `None`, means that the adapter knows of none to look for.
+        """
+        return None
 
     def game_files(self, path: Path) -> Mapping[str, Path]:
         """Say whether a user's file is of `file_kind`, without loading the engine or running the file.

@@ -5,7 +5,18 @@ from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
 
-from tales.adapter import Adapter, Game, GameSpec, Instance, Instances, Option, Protocol, Split
+from tales.adapter import (
+    Adapter,
+    Game,
+    GameSpec,
+    Instance,
+    Instances,
+    Option,
+    OptionValue,
+    Protocol,
+    Split,
+    Spoilers,
+)
 from tales.errors import Unavailable, UsageError
 from tales_jericho._stories import STORIES, fetch_story
 from tales_jericho._titles import TITLES
@@ -53,6 +64,11 @@ class JerichoAdapter(Adapter):
         from tales_frotz import is_refusal
 
         return is_refusal(text)
+
+    def spoilers(self, game: str, options: Mapping[str, OptionValue]) -> Spoilers | None:
+        from tales_jericho._spoilers import spoilers
+
+        return spoilers(_STORY_OF[game], int(options.get("disguise", 0))) if game in _STORY_OF else None
 
     def game_files(self, path: Path) -> Mapping[str, Path]:
         from tales_frotz import is_story

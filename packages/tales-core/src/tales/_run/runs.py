@@ -41,10 +41,11 @@ class Run:
         """List the stored episodes without reading them.
 
         Returns:
-            Their keys, sorted. The attempts of one agent follow each other in order.
+            Their keys, sorted. The repeats of an instance follow each other in order, and so do the
+            attempts of one agent.
         """
         keys = {path.stem for folder in self.folders for path in folder.glob(f"{_EPISODES}/[!.]*.jsonl")}
-        return sorted(keys if self.only is None else keys & self.only, key=_place)
+        return sorted(keys if self.only is None else keys & self.only, key=_order)
 
     def episode(self, key: str) -> EpisodeLog | None:
         """Read one episode.
@@ -128,6 +129,11 @@ def _place(key: str) -> tuple[str, int]:
     """An episode's series and attempt."""
     parts = parse_episode_key(key)
     return (episode_key(*parts[:3]), parts[3]) if parts else (key, 0)
+
+
+def _order(key: str) -> tuple[str, int, int]:
+    parts = parse_episode_key(key)
+    return (episode_key(*parts[:2], 0), *parts[2:]) if parts else (key, 0, 0)
 
 
 def _progress(log: EpisodeLog) -> tuple[bool, int]:

@@ -67,5 +67,9 @@ class Compass:
         return joint.join(map(in_case_of, old, spelled)) + ending
 
 
+def way_of(disguise: int) -> str:
+    return WAYS[(disguise - 1) % len(WAYS)]
+
+
 def inverse(way: str) -> str:
     return "".join("nesw"[way.index(point)] for point in "nesw")

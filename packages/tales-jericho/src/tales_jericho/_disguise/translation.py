@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from tales_jericho._disguise.banner import Banner
-from tales_jericho._disguise.compass import WAYS, Compass, inverse
+from tales_jericho._disguise.compass import Compass, inverse, way_of
 from tales_jericho._disguise.names import Names
 
 
 class Translation:
     def __init__(self, story: str, number: int, word_length: int) -> None:
-        table, way = tables()["games"][story], WAYS[(number - 1) % len(WAYS)]
+        table, way = tables()["games"][story], way_of(number)
         self._banner = Banner(table.get("banner", ()))
         self._to_shown = Compass(way, word_length, table.get("letters", ()))
         self._to_real = Compass(inverse(way), word_length)

@@ -1,0 +1,179 @@
+"""What an agent scores in the plain games, less what it scores in disguise."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from pydantic import JsonValue
+
+from tales.errors import UsageError
+from tales_benchmark._report.comparison import (
+    Comparison,
+    Difference,
+    compare,
+    print_intervals,
+    print_runs,
+    print_settings,
+)
+from tales_benchmark._report.table import Cells, Table
+from tales_benchmark._report.terminal import print_line
+from tales_benchmark._report.wording import count, percent, signed, signed_span, some
+from tales_benchmark._results.intervals import Interval
+from tales_benchmark.results import RunResult
+
+_OPTION = "disguise"
+_PAIRED = ("repeats", "instances", "attempts", "options", "origin")
+"""Settings that the pairing makes up for, or that `_other_differences` reads itself."""
+
+
+@dataclass(frozen=True)
+class Gap:
+    plain: float
+    disguised: float
+    gap: float
+    ci95: Interval | None
+    """Over games, or as `RecallGap.average` says."""
+    ci95_repeats: Interval | None
+
+    @classmethod
+    def of(cls, change: Difference) -> Self:
+        return cls(change.b, change.a, change.difference, change.ci95, change.ci95_repeats)
+
+
+@dataclass(frozen=True)
+class Disguised:
+    """One disguised run against the plain one."""
+
+    run: str
+    disguise: JsonValue
+    overall: Gap
+    other_differences: dict[str, tuple[JsonValue, JsonValue]]
+    """Each other setting that differs, with its value in the plain run and in this one."""
+
+
+@dataclass(frozen=True)
+class RecallGap:
+    """The episodes of all the disguised runs count as repeats of one run."""
+
+    plain: str
+    disguised: list[Disguised]
+    overall: Gap
+    games: dict[str, Gap]
+    """The widest gap comes first."""
+    left_out: list[str]
+    """The games that were not finished both plain and in disguise."""
+    attempts: tuple[int, int]
+    """How many attempts the plain scores and the disguised ones are the mean of."""
+    average: str
+    """`games`, or `episodes` if a suite says so."""
+
+
+def disguise_of(result: RunResult) -> JsonValue:
+    return next((own[_OPTION] for own in result.settings.options.values() if own.get(_OPTION)), None)
+
+
+def recall_gap(results: Sequence[RunResult]) -> RecallGap | None:
+    """It is `None` for two runs that are both plain, or both disguised."""
+    disguised = [result for result in results if disguise_of(result)]
+    if len(disguised) != len(results) - 1 or len({result.id for result in results}) < len(results):
+        if len(results) == 2:
+            return None
+        raise UsageError(
+            "More than two runs can be compared only if one is plain, the others were played with "
+            "--disguise, and none is named twice. To rank several runs, use `tales report`."
+        )
+    [plain] = (result for result in results if not disguise_of(result))
+    for result in disguised:
+        if not result.games.keys() & plain.games.keys():
+            raise UsageError(
+                f"The plain run {plain.id} and the disguised run {result.id} have no finished game in "
+                "common. Run both with the same --envs."
+            )
+    each = [compare(result, plain) for result in disguised]
+    whole = compare(_pooled(disguised), plain) if len(each) > 1 else each[0]
+    return RecallGap(
+        plain=plain.id,
+        disguised=[
+            Disguised(run.id, disguise_of(run), Gap.of(own.overall), _other_differences(plain, run, own))
+            for run, own in zip(disguised, each, strict=True)
+        ],
+        overall=Gap.of(whole.overall),
+        games={
+            game: Gap.of(change)
+            for game, change in sorted(whole.games.items(), key=lambda pair: -pair[1].difference)
+        },
+        left_out=whole.only_b + whole.only_a,
+        attempts=whole.attempts[::-1],
+        average=whole.average,
+    )
+
+
+def _pooled(results: Sequence[RunResult]) -> RunResult:
+    episodes = (
+        replace(episode, repeat=episode.repeat * len(results) + index)
+        for index, result in enumerate(results)
+        for episode in result.finished
+    )
+    return replace(results[0], episodes=tuple(episodes), attempts=min(each.attempts for each in results))
+
+
+def _other_differences(
+    plain: RunResult, disguised: RunResult, found: Comparison
+) -> dict[str, tuple[JsonValue, JsonValue]]:
+    def own(result: RunResult) -> dict[str, JsonValue]:
+        settings = result.settings
+        options = {name: v for each in settings.options.values() for name, v in each.items()}
+        return {**options, _OPTION: None, "origin": settings.origin if settings.imported else None}
+
+    ours, theirs = own(plain), own(disguised)
+    pairs = {name: (ours.get(name), theirs.get(name)) for name in ours | theirs}
+    pairs |= {name: (b, a) for name, (a, b) in found.settings.items() if name not in _PAIRED}
+    return {name: (a, b) for name, (a, b) in pairs.items() if a != b}
+
+
+def names_of(results: Sequence[RunResult]) -> list[str]:
+    return [f"Disguise {number}" if (number := disguise_of(result)) else "Plain" for result in results]
+
+
+def print_recall_gap(found: RecallGap, results: Sequence[RunResult]) -> None:
+    print_runs(names_of(results), results)
+    rows = [*found.games.items(), ("Overall", found.overall)]
+    Table("Game", [(name, _cells(gap, found.average)) for name, gap in rows]).print(bold=-1)
+    if len(found.disguised) > 1:
+        each = [(str(own.disguise), _cells(own.overall, found.average)) for own in found.disguised]
+        Table("Disguise", each).print()
+    print_line(
+        f"Recall gap: {signed(found.overall.gap)} points, plain less disguised, "
+        f"on {count(len(found.games), 'game')}.",
+        "bold",
+    )
+    print_intervals(found.average, found.overall.ci95, found.overall.ci95_repeats)
+    if lacking := [game for game, gap in found.games.items() if not gap.ci95_repeats]:
+        print_line(
+            f"{count(len(lacking), 'game')} with too few repeats for an interval, so a gap there may be "
+            f"luck: {some(lacking)}. Each needs two plain episodes and two disguised ones: use --repeats."
+        )
+    if found.attempts != (1, 1):
+        plain, disguised = (count(attempts, "attempt") for attempts in found.attempts)
+        print_line(f"The scores are means over the first {plain} plain, and first {disguised} disguised.")
+    if found.left_out:
+        print_line(f"Left out, as not finished both plain and disguised: {some(found.left_out)}.", "yellow")
+    for own in found.disguised:
+        if own.other_differences:
+            print_line(
+                f"The run {own.run} differs from the plain one in more than its disguise, so the gap is not "
+                "that of the disguise alone:",
+                "yellow",
+            )
+            print_settings(own.other_differences, "Plain", f"Disguise {own.disguise}")
+    print_line()
+
+
+def _cells(gap: Gap, average: str) -> Cells:
+    return {
+        "Plain %": percent(gap.plain),
+        "Disguised %": percent(gap.disguised),
+        "Gap": signed(gap.gap),
+        f"95% over {average}": signed_span(gap.ci95),
+        "95% over repeats": signed_span(gap.ci95_repeats),
+    }
