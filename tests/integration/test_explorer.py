@@ -81,6 +81,19 @@ def test_does_not_die_the_same_way_twice():
 
 
 @pytest.mark.slow
+def test_later_attempts_score_more_and_can_be_extended_and_verified(workdir):
+    need_games("detective")
+    run = ["run", "explorer", "--envs", "detective", "--admissible-commands", "--nb-steps", 15]
+    tales(*run, "--log-dir", "plain")
+    tales(*run, "--attempts", 2)
+    assert "in another way" not in tales(*run, "--attempts", 4).stderr
+    (plain,), (first, *_, last) = episodes("plain").values(), episodes("logs").values()
+    assert first.steps == plain.steps
+    assert last.summary.highscore > first.summary.highscore
+    tales("verify", "logs")
+
+
+@pytest.mark.slow
 def test_a_continued_run_pays_for_no_call_twice(workdir):
     need_games("detective")
     answers = ['{"action": "north"}', "Hmm.", '{"tool": "get_map"}', "take all"]

@@ -53,7 +53,9 @@ class ExplorerAgent(Agent):
         if not self._model and (given := [name for name in _NEED_A_MODEL if flags.get(name)]):
             raise UsageError(f"--{given[0].replace('_', '-')} is for a model. Name one with --llm.")
         self._system_prompt = system_prompts.text_of(own.system_prompt, SYSTEM_PROMPT)
-        self._game = self._command = ""
+        self._game = ""
+        self._command: str | None = None
+        """The command whose answer has yet to be seen."""
         self.explorer: Explorer | None = None
         """That of the game in play, with its memory."""
 
@@ -88,20 +90,23 @@ class ExplorerAgent(Agent):
 
     def reset(self, obs: str, info: dict[str, Any], env_name: str) -> None:
         self._game = env_name
-        if RESTARTING not in obs:
+        if RESTARTING in obs:
+            return
+        if self.explorer and info.get("attempt"):
+            self.explorer.start_attempt(_view(obs, info))
+        else:
             self.explorer = None
 
     def act(self, obs: str, reward: int, done: bool, infos: dict[str, Any]) -> str:
         if self.explorer is None:
             self.explorer = self.begin(_view(obs, infos), self._game)
-        else:
-            self.explorer.observe(self._command, _view(obs, infos))
+            self._command = None
+        self._observe(obs, infos)
         self._command = self.explorer.decide()
         return self._command
 
     def episode_over(self, obs: str, info: dict[str, Any]) -> None:
-        if self.explorer:
-            self.explorer.observe(self._command, _view(obs, info))
+        self._observe(obs, info)
 
     def check_setup(self) -> None:
         if self._model:
@@ -116,6 +121,11 @@ class ExplorerAgent(Agent):
         if self._model:
             params |= self._model.params | system_prompts.params(self._system_prompt)
         return params
+
+    def _observe(self, obs: str, info: dict[str, Any]) -> None:
+        if self.explorer and self._command is not None:
+            self.explorer.observe(self._command, _view(obs, info))
+        self._command = None
 
     def _ask(self, messages: Sequence[Message]) -> str:
         assert self._model
@@ -140,4 +150,6 @@ def _view(obs: str, info: dict[str, Any]) -> View:
         valid=None if valid is None else tuple(valid),
         inspection=info.get("inspection"),
         restart=opening if restarted else None,
+        over=bool(info.get("won") or info.get("lost")),
+        max_score=info.get("max_score") or 0,
     )

@@ -30,6 +30,7 @@ _YES_OR_NO = re.compile(r"\byes or no\b|\by/n\b|\byes/no\b|\by or n\b")
 _MENU_ITEM = re.compile(r"^\s*[\[(]?(\d)[\]):] ", re.MULTILINE)
 _MENU_EXIT = re.compile(r"\b(?:select|choose|type|enter)\b[^\n]*\b0 to [^\n]*\s*\Z")
 _ANY_KEY = re.compile(r"\b(?:press|hit) (?:any key|return|enter|space)[^\n]*\s*\Z")
+_SCORE = re.compile(r"\b(?:scored|score is|score was) (\d{1,9})\b")
 _HOSTILE = re.compile(
     r"\bthe (?:[a-z-]+ )?([a-z]+) "
     r"(?:blocks|attacks|swings|lunges|fends|stabs|slashes|charges|parries|dodges)\b"
@@ -68,6 +69,17 @@ def things_taken(text: str, command: str) -> list[str]:
 def shows_banner(text: str) -> bool:
     """Whether it has the lines with which a story file opens."""
     return _BANNER.search(text) is not None
+
+
+def shows_again(text: str, opening: str) -> bool:
+    """Whether it has most of the words with which the opening ends."""
+    words = set(opening.split()[-40:])
+    return 2 * len(words.intersection(text.split())) > len(words)
+
+
+def final_score(text: str) -> int | None:
+    """The score that the text of an ending gives."""
+    return int(scores[-1]) if (scores := _SCORE.findall(text)) else None
 
 
 def enemy_in(text: str) -> str | None:

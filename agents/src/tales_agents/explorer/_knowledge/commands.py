@@ -106,6 +106,11 @@ def is_attack(command: str) -> bool:
     return _ATTACK.match(normalize(command)) is not None
 
 
+def is_fighting(command: str) -> bool:
+    """Whether it strikes with a weapon, named or not."""
+    return is_attack(command) or verb_of(command) in ("kill", "stab", "fight", "shoot")
+
+
 def is_looking(command: str) -> bool:
     return verb_of(command) in ("examine", "search", "look", "listen", "read")
 

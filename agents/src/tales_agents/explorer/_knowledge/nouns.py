@@ -83,6 +83,12 @@ def ends_in_container(text: str) -> bool:
     return ends_in_furniture(text) or text.endswith(_CONTAINERS)
 
 
+def nouns_after_of(text: str) -> list[str]:
+    """The "keys" of "a bunch of iron keys", in a text in lower case."""
+    phrases = (_AFTER_NOUN.sub("", phrase).split() for phrase in re.findall(r"\bof (?=([a-z -]+))", text))
+    return [words[-1] for words in phrases if 0 < len(words) <= 3]
+
+
 def commands_for(text: str, objects: Iterable[str] = ()) -> list[str]:
     """What might be done with the things that a text mentions, and with these objects."""
     things = dict.fromkeys((name.lower() for name in objects), True)

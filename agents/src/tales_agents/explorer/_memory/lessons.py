@@ -5,7 +5,14 @@ from dataclasses import dataclass, field
 
 from tales.mapping import COMPASS, is_dark, movement, opposite
 from tales_agents.explorer._knowledge.answers import lacks_verb
-from tales_agents.explorer._knowledge.commands import Kind, kind_of, target_of, verb_group, verb_of
+from tales_agents.explorer._knowledge.commands import (
+    Kind,
+    is_fighting,
+    kind_of,
+    target_of,
+    verb_group,
+    verb_of,
+)
 from tales_agents.explorer._knowledge.nouns import has_tool
 
 DROP_AFTER_ROOMS = 3
@@ -83,6 +90,14 @@ class Lessons:
     def note_death(self, name: str) -> None:
         if not (movement(name) or name in self._worked):
             self.deadly.add(name)
+
+    def reconsider(self, *, thoroughly: bool) -> None:
+        """A fight goes by chance, and a command that was deadly in one room may be needed in another."""
+        self.deadly = {name for name in self.deadly if not (thoroughly or is_fighting(name))}
+        self.fruitless.clear()
+        self.fruitless_targets.clear()
+        if thoroughly:
+            self.trap_entries.clear()
 
     def note_carried(self, inventory: tuple[str, ...]) -> None:
         gained = sorted({word for thing in inventory for word in thing.split()[-1:]} - set(self.owned))

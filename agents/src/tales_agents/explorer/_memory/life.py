@@ -16,6 +16,8 @@ class Life:
     """Points have been won that no earlier life had."""
     taken: list[str] = field(default_factory=list)
     """What has been picked up, going by the commands."""
+    abandoned: bool = False
+    """It is being restarted by plan, and not because of a trap."""
     hands_full: bool = False
     """The game has had to make room in the player's hands."""
     trail: list[tuple[str, str]] = field(default_factory=list)

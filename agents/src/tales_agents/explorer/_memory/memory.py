@@ -35,6 +35,8 @@ class Memory:
         self.life = Life(advanced=True)
         self.room: Room
         """Where the player is."""
+        self.attempt = 0
+        """Which attempt at the game this is, from 0."""
         self.classic = False
         """The game has shown a story file's banner, so it knows `restart`."""
         self.novel = True
@@ -67,7 +69,14 @@ class Memory:
     @property
     def restarting(self) -> bool:
         """Whether the game has been told to restart, and wants that confirmed."""
-        return self.last is not None and self.last.command == "restart" and not self.last.fatal
+        last = self.last if self.life.steps else None
+        return last is not None and last.command == "restart" and not last.fatal
+
+    @property
+    def discoveries(self) -> int:
+        """How many rooms, things to carry, and commands that score or uncover something have been found."""
+        commands = sum(len(notes.scored) + len(notes.uncovering) for notes in self.notes.values())
+        return len(self.map.rooms) + len(self.lessons.owned) + commands
 
     def point_of_no_return(self) -> tuple[str, str] | None:
         """Find the last move since the restart out of a lit room to which no way back is known.
@@ -101,7 +110,7 @@ class Memory:
         self.here.note_try(name)
         gain, failed = 0, False
         if gave_up:
-            if entry := self.point_of_no_return():
+            if not self.life.abandoned and (entry := self.point_of_no_return()):
                 self.lessons.trap_entries.add(entry)
             self._begin_life(view.restart or view.text)
         elif view.restart is not None:
@@ -134,6 +143,23 @@ class Memory:
         )
         self.history.append(record)
         return record
+
+    def start_attempt(self, opening: View) -> None:
+        """Go back to `opening` for another attempt at the game, and keep all that outlasts a restart."""
+        self.view, self.attempt = opening, self.attempt + 1
+        self._begin_life(opening.text)
+
+    def reconsider(self, *, thoroughly: bool) -> None:
+        """Give fights, doors and locks another try in the life that has just begun.
+
+        Args:
+            thoroughly: Also try again the other commands that have worked, and the ways into traps.
+        """
+        self._texts.clear()
+        self._stale_steps = 0
+        self.lessons.reconsider(thoroughly=thoroughly)
+        for notes in self.notes.values():
+            notes.reconsider(thoroughly=thoroughly)
 
     def _follow(self, command: str, before: View) -> bool:
         """Find the player on the map, and say whether the command failed."""

@@ -5,7 +5,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from tales.mapping import COMPASS, Exit
-from tales_agents.explorer._knowledge.commands import Kind, kind_of, normalize, target_of, verb_of
+from tales_agents.explorer._knowledge.commands import (
+    Kind,
+    is_fighting,
+    kind_of,
+    normalize,
+    target_of,
+    verb_of,
+)
 
 # A new thing to drop is a thing gained.
 _FINDS = {Kind.TREASURE, Kind.TAKE, Kind.OPEN, Kind.MOVE, Kind.DROP}
@@ -108,6 +115,17 @@ class RoomNotes:
         to_redo = {name for name in self.tried if kind_of(name) in _WORTH_REDOING or verb_of(name) == "wear"}
         for name in to_redo - self.failed | {*walked, *map(normalize, self.scored | self.uncovering)}:
             self._forget(name)
+
+    def reconsider(self, *, thoroughly: bool) -> None:
+        """What an earlier life did here is undone, and may be what a later step needs."""
+        self.idle = 0
+        self.fatal = {name for name in self.fatal if not is_fighting(name)}
+        for name in list(self.tried):
+            kind = kind_of(name)
+            due = kind in (Kind.OPEN, Kind.UNLOCK) or (thoroughly and kind < Kind.MOVE)
+            idle = name in self.failed or verb_of(name) in ("ask", "examine")
+            if is_fighting(name) or (due and (self.lists(name) or not idle)):
+                self._forget(name)
 
     def _state(self) -> frozenset[str]:
         return frozenset(

@@ -21,6 +21,10 @@ class View:
     """The engine's room, inventory and objects, if they are granted."""
     restart: str | None = None
     """The opening text, if the command ended the game. All but `text` is then of the restarted game."""
+    over: bool = False
+    """The command ended the game, which does not start again."""
+    max_score: int = 0
+    """The game's full score, or 0 if that is not known."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 
 from tales.journal import Message
 from tales_agents.explorer._knowledge.commands import normalize, with_known_verb
+from tales_agents.explorer._learning.planner import Planner
 from tales_agents.explorer._memory.memory import Memory
 from tales_agents.explorer._memory.steps import View
 from tales_agents.explorer._model import prompt
@@ -48,26 +49,34 @@ class Explorer:
     ) -> None:
         self.memory = Memory(opening)
         self.policies = Policies(self.memory, seed, without)
+        self._planner = Planner(self.memory, may_restart="escape" not in without)
         self._ask, self._system_prompt = ask, system_prompt
         self._prefix = f"{name}: " if name else ""
+
+    def start_attempt(self, opening: View) -> None:
+        """Begin another attempt at the same game, from its `opening`, with all that has been learnt."""
+        self._planner.start_attempt(opening)
 
     def decide(self) -> str:
         """Return the next command: the model's if it is usable, and else the policies'.
 
         It calls `ask` up to three times, and once more in a new room where no commands are listed.
-        An error that `ask` raises is passed on.
+        An error that `ask` raises is passed on. The steps of a known route need no call.
+
+        Raises:
+            Resign: In an attempt after the first, it has its best score and stops there.
         """
-        decision = self.policies.in_darkness()
+        decision = self._planner.decide() or self.policies.in_darkness()
         if self._ask and not decision:
             self._gather_proposals(self._ask)
             decision = self._ask_for_command(self._ask)
-        decision = decision or self.policies.choose()
+        decision = decision or self._planner.review(self.policies.choose())
         self._log("chose %r (%s)", *decision)
         return decision.command
 
     def observe(self, command: str, view: View) -> None:
         """Remember that `command` was played, and that the game then showed `view`."""
-        record = self.memory.learn(command, view)
+        record = self._planner.learn(command, view)
         self._log("%s\n  before: %r\n  after: %r", record, record.before.strip(), record.after.strip())
 
     def _gather_proposals(self, ask: Ask) -> None:

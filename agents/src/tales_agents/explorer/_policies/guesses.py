@@ -1,8 +1,9 @@
 """Commands worth a try although they are not listed. A list lacks those whose effect is hidden."""
 
 from tales.mapping import COMPASS, movement
-from tales_agents.explorer._knowledge.commands import Kind, is_looking, kind_of, normalize, verb_of
-from tales_agents.explorer._knowledge.nouns import is_open_country
+from tales_agents.explorer._knowledge.commands import Kind, is_looking, kind_of, normalize, target_of, verb_of
+from tales_agents.explorer._knowledge.nouns import has_person, is_open_country, nouns_after_of
+from tales_agents.explorer._memory.room_notes import RoomNotes
 from tales_agents.explorer._policies.scene import VERB_PATIENCE, Scene
 
 _MOST_WAITS = 4
@@ -45,6 +46,24 @@ def from_text(scene: Scene) -> list[str]:
     return scene.untried([*mentioned, *unplayed, *blind])
 
 
+def inquiries(scene: Scene) -> list[str]:
+    """Later attempts have steps to spare: examine each thing, and then ask whoever is here about each."""
+    if not scene.memory.attempt or "guesses" not in scene.on:
+        return []
+    things = _things(scene.notes)
+    if unexamined := scene.untried(f"examine {it}" for it in (*things, *nouns_after_of(scene.description))):
+        return unexamined
+    people = [thing for thing in things if _may_answer(scene, thing)]
+    examined = (
+        target_of(name)
+        for notes in scene.memory.notes.values()
+        for name in notes.tried
+        if verb_of(name) == "examine" and name not in notes.failed
+    )
+    topics = dict.fromkeys((*scene.lessons.owned, *examined)) if people else {}
+    return scene.untried(f"ask {person} about {topic}" for person in people for topic in topics)
+
+
 def with_scoring_verbs(scene: Scene) -> list[str]:
     """A verb of the game's own that keeps bringing points, on each thing that the text mentions."""
     lessons = scene.lessons
@@ -54,6 +73,20 @@ def with_scoring_verbs(scene: Scene) -> list[str]:
         if len(paid) > 1 and lessons.fruitless[verb] < VERB_PATIENCE
         if not (verb == "wear" or movement(verb) or is_looking(verb))
     ]
-    things = [command.partition(" ")[2] for command in scene.notes.guessed if verb_of(command) == "examine"]
+    things = _things(scene.notes)
     commands = [f"{verb} {thing}" for verb in verbs for thing in things if "guesses" in scene.on]
     return [command for command in commands if kind_of(command) is Kind.OTHER]
+
+
+def _things(notes: RoomNotes) -> list[str]:
+    return [command.partition(" ")[2] for command in notes.guessed if verb_of(command) == "examine"]
+
+
+def _may_answer(scene: Scene, thing: str) -> bool:
+    """What the text sets apart, but was never carried, may be a person, until a question has failed."""
+    notes = scene.notes
+    set_apart = f"take {thing}" in notes.guessed and thing not in scene.lessons.owned
+    if not (set_apart or has_person(thing)) or f"examine {thing}" in notes.failed:
+        return False
+    asked = {name for name in notes.tried if name.startswith(f"ask {thing} ")}
+    return not (asked and asked <= notes.failed)

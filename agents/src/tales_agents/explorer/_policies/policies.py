@@ -18,7 +18,7 @@ class Policies:
 
     Args:
         memory: What is known of the game. It is read at each call, and never told of a choice.
-        seed: Breaks ties between equally good commands.
+        seed: Breaks ties between equally good commands, in another way at each attempt.
         without: The names of the policies to switch off.
 
     Raises:
@@ -62,7 +62,7 @@ class Policies:
         return Decision(commands[0], policy) if commands else None
 
     def _here(self) -> Scene:
-        return Scene(self._memory, self._memory.room, self._seed, self._on)
+        return Scene(self._memory, self._memory.room, self._seed + self._memory.attempt, self._on)
 
 
 def _best_here(here: Scene) -> Decision | None:

@@ -2,7 +2,14 @@
 
 from tales.mapping import COMPASS, read_exits
 from tales_agents.explorer._knowledge.answers import asked_for, enemy_in
-from tales_agents.explorer._knowledge.commands import Kind, is_attack, kind_of, normalize, verb_of
+from tales_agents.explorer._knowledge.commands import (
+    Kind,
+    is_attack,
+    is_fighting,
+    kind_of,
+    normalize,
+    verb_of,
+)
 from tales_agents.explorer._knowledge.nouns import lamps_in, weapons_in
 from tales_agents.explorer._policies.scene import Scene
 
@@ -58,5 +65,6 @@ def persistence(here: Scene) -> list[str]:
     verb, _, thing = last.partition(" ")
     device = verb == "push" and thing in memory.inventory and not (listed or failed)
     slow = listed and verb_of(last) in _SLOW_VERBS
-    again = (listed and is_attack(last)) or (memory.novel and (device or slow))
+    fighting = memory.attempt > 0 and is_fighting(last) and not failed
+    again = (listed and is_attack(last)) or (memory.novel and (device or slow or fighting))
     return here.allowed([last]) if again and tries < _MOST_REPEATS else []

@@ -51,6 +51,7 @@ _GOALS = (
     _Goal(candidates.retries, "retry", 23, through_dark=True),
     _Goal(candidates.remaining, "untried", 25, through_dark=True),
     _Goal(guesses.from_text, "guess", 28, through_dark=True),
+    _Goal(guesses.inquiries, "guess", 30),
 )
 
 
