@@ -12,11 +12,11 @@ _POINTS = {"n": "north", "e": "east", "s": "south", "w": "west"}
 _DIAGONALS = ("northeast", "northwest", "southeast", "southwest")
 _ENDINGS = ("ern", "erly", "ward", "wards", "most", "ernmost", "side", "bound", "land", "lands", "wardly")
 _ENDING = f"(?:{'|'.join(_ENDINGS)})?"
-_SHORT = r"(?<!')(?:[ns][ew]|[nsew])(?!\w|['-]\w)"
+_SHORT = r"(?<!\w['\u2019-])(?:(?<!\bper )[ns][ew]|(?<!\babout )[nsew])(?!\w|['\u2019-]\w)"
 _PAIR = r"(?<![\w-])(?:n[/-]s|s[/-]n|e[/-]w|w[/-]e)(?![\w-])"
 _IN_COMMAND = rf"(?:(?:north|south)-?(?:east|west)|north|south|east|west){_ENDING}\b|{_PAIR}|{_SHORT}"
 
-_WORD = rf"(?:(?:north|south)(?:-\n?| )?(?:east|west)|north|south|east|west){_ENDING}\b|[ns][ew]\b"
+_WORD = rf"(?:(?:north|south)(?:-\n?| )?(?:east|west)|north|south|east|west){_ENDING}\b|(?=[ns][ew]){_SHORT}"
 # In text, a lone letter is an initial or a label, unless it stands among directions or a parser quotes it.
 _LISTED = rf"(?:{_WORD}|{_SHORT}(?!\.\w|\. (?-i:[A-Z])))"
 _WITH_LETTERS = (
@@ -25,7 +25,7 @@ _WITH_LETTERS = (
     r'(?<=")[nsew](?=")',
     r"(?<=\bany )[nsew](?= |$)",
 )
-_IN_TEXT = re.compile(rf"\b(?:{_WORD}|(?<![\w'])[nsew]\b(?!'))", re.IGNORECASE | re.ASCII)
+_IN_TEXT = re.compile(rf"\b(?:{_WORD}|(?<!')[nsew]\b)", re.IGNORECASE)
 _PARTS = re.compile(r"(north|south|east|west|[nsew])(?:(\W*)(east|west|[ew]))?(.*)", re.IGNORECASE)
 
 
@@ -45,7 +45,7 @@ class Compass:
             rf"\b(?:({_IN_COMMAND})|[a-z]{{{self._length},}}\b)",
             lambda match: self._turn_all(match[0]) if match[1] else self._turn_cut(match[0]),
             command,
-            flags=re.IGNORECASE | re.ASCII,
+            flags=re.IGNORECASE,
         )
 
     def _turn_cut(self, word: str) -> str:
@@ -62,7 +62,7 @@ class Compass:
         if len(first) > len(second) == 1:  # the e of "northern", or the w of "northward"
             second, ending = "", second + ending
         old = [part for part in (first, second) if part]
-        new = sorted((self._to[part[0].lower()] for part in old), key="nsew".index)
+        new = sorted((self._to[part[0].casefold()] for part in old), key="nsew".index)
         spelled = [letter if len(first) == 1 else _POINTS[letter] for letter in new]
         return joint.join(map(in_case_of, old, spelled)) + ending
 

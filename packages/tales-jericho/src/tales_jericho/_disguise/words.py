@@ -13,7 +13,7 @@ def in_case_of(model: str, word: str) -> str:
 
 def replacer(pattern: str, replace: Callable[[str], str]) -> Callable[[str], str]:
     """Replaces each match that begins a word, in any letter case, and makes its "a" or "an" agree."""
-    compiled = re.compile(rf"(?<!\w){_ARTICLE}(?P<found>{pattern})", re.IGNORECASE | re.ASCII)
+    compiled = re.compile(rf"(?<!\w){_ARTICLE}(?P<found>{pattern})", re.IGNORECASE)
 
     def with_article(match: re.Match[str]) -> str:
         article, old = match["article"] or "", match["found"]
