@@ -17,8 +17,8 @@ QUARTER = Compass(WAYS[0], 9)
 NAMES = Names({"flathead": "ormerod", "ida": "greta", "charles": "rupert"}, 6)
 FORMS = """north south east west n s e w ne nw se sw northeast southwest north-west south-east northern
     southeastern eastward westwards southerly northside westmost northernmost n/s e/w"""
-OTHERS = """least beast lowest feast westminster unorthodox new see no take then troll's e-mail ne'er rock'n'roll
-    Irène s2 left clockwise port aft up"""
+OTHERS = """least beast lowest feast westminster unorthodox new see no take then troll's e-mail ne'er
+    rock'n'roll Irène s2 left clockwise port aft up"""
 
 
 def sentences(words):

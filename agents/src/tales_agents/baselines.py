@@ -6,11 +6,12 @@ import re
 import sys
 from argparse import ArgumentParser
 from collections.abc import Iterator
+from contextlib import closing
 from functools import cache
-from typing import Any
+from typing import Any, ClassVar
 
 from tales import registry
-from tales.agent import Agent, Resign, register
+from tales.agent import Agent, Assist, Resign, register
 from tales.env import TextEnv
 from tales.errors import Unavailable
 from tales.store import RESTARTING
@@ -44,7 +45,7 @@ class WalkthroughAgent(Agent):
     """Plays the game's own solution, and resigns where it ends."""
 
     replayable = True
-    assists = ("walkthrough",)
+    assists: ClassVar[tuple[Assist, ...]] = ("walkthrough",)
 
     def __init__(self, **_: Any) -> None:
         self._commands: Iterator[str] | None = None
@@ -77,7 +78,8 @@ class ReciterAgent(WalkthroughAgent):
 
 @cache
 def _plain_walkthrough(game: str) -> list[str]:
-    with TextEnv(game, walkthrough=True, isolated=not registry.adapter_of(game).thread_safe) as env:
+    isolated = not registry.adapter_of(game).thread_safe
+    with closing(TextEnv(game, walkthrough=True, isolated=isolated)) as env:
         return list(env.reset()[1]["extra.walkthrough"])
 
 
