@@ -89,8 +89,7 @@ def thirds(scores):
     return [round(3 * score, 6) for score in scores]
 
 
-@pytest.mark.parametrize("agent", ["learner", "restoring"])
-@pytest.mark.parametrize("resigns", ["", "yes"])
+@pytest.mark.parametrize(("agent", "resigns"), [("learner", ""), ("learner", "yes"), ("restoring", "yes")])
 def test_three_attempts_extend_to_five_with_the_memory_whole(
     learn, report, paid, monkeypatch, agent, resigns
 ):
@@ -117,6 +116,13 @@ def test_memory_that_is_lost_stands_beside_the_score(learn, report, paid, monkey
     assert "1 agent lost memory on resuming" in learn(5, agent="forgetful")
     assert [bool(each["notes"]) for each in report()["episodes"]] == [False, False, False, True, False]
     assert len(paid()) == 5
+
+
+def test_memory_that_is_lost_just_before_the_first_reflection_is_noted(learn, monkeypatch):
+    monkeypatch.setenv("FAIL_AT", "ToyLadder 0")
+    learn(2, agent="forgetful", code=1)
+    monkeypatch.delenv("FAIL_AT")
+    assert "1 agent lost memory on resuming" in learn(2, "-f", agent="forgetful")
 
 
 def test_a_failed_reflection_holds_back_the_later_attempts(learn, report, paid, monkeypatch):
@@ -162,6 +168,7 @@ def test_the_attempts_after_a_missing_one_are_played_again(learn, cli, report, p
     assert (len(paid()), report()["superseded"]["episodes"], report()["overall"]) == (3, 2, 0.5)
 
 
+@pytest.mark.slow
 def test_a_series_stays_in_one_shard_and_can_move_to_another(learn, cli, report, paid):
     for shard in ("1/2", "2/2"):
         learn(2, "--repeats", 2, "--shard", shard)

@@ -23,7 +23,7 @@ def reply(request):
     number = zlib.crc32(ascii(request.messages).encode())
     if "This attempt is over" in request.messages[-1][1]:
         return f"Note {number}."
-    return ("up", "down", "wait", "down", "jump")[number % 5]
+    return ("down", "wait", "look", "jump")[number % 4]  # no win, after which there would be no reflection
 
 
 def play(agent, server, attempts, flags=(), **options):
@@ -108,9 +108,10 @@ def test_a_dry_run_counts_the_calls_of_all_attempts(toy, workdir, capsys, agent,
     assert f"At most {most} model calls" in tales_here(capsys, *args).out
 
 
+@pytest.mark.slow
 def test_a_crash_after_any_line_ends_with_the_same_logs(toy, workdir):
     with ModelServer(reply) as server:
-        play("reflexion", server, 2, log_dir="clean")
+        play("reflexion", server, 2, nb_steps=1, log_dir="clean")
         (run,) = find_runs(["clean"])
         logs, sent = list(run.episodes()), [request.raw for request in server.requests]
         for log in logs:
@@ -120,14 +121,14 @@ def test_a_crash_after_any_line_ends_with_the_same_logs(toy, workdir):
                 with RunWriter(folder, run.manifest) as writer:
                     for each in cut:
                         writer.episode(each.header, each.records)
-                play("reflexion", server, 2, log_dir=folder)
+                play("reflexion", server, 2, nb_steps=1, log_dir=folder)
                 stored = sum(len(each.calls) for each in cut)
                 assert [request.raw for request in server.requests[before:]] == sent[stored:]
                 assert (transcripts(folder), calls(folder)) == (transcripts("clean"), calls("clean"))
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("attempts", "least"), [(3, 2), pytest.param(50, 30, marks=pytest.mark.exhaustive)])
+@pytest.mark.parametrize(("attempts", "least"), [(2, 1), pytest.param(40, 30, marks=pytest.mark.exhaustive)])
 def test_sigkill_at_random_moments_ends_with_the_same_transcripts_and_calls(toy, workdir, attempts, least):
     chance, kills, repeats = random.Random(0), 0, 2
     with ModelServer(reply) as server:

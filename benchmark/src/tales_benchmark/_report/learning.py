@@ -24,10 +24,10 @@ def findings(result: RunResult) -> Iterator[str]:
     """What the curve says, in sentences."""
     if not (learning := result.learning):
         return
-    carried = " A win counts for every later attempt." if result.settings.until_won else ""
+    carried = " A win counts for every later attempt, so luck alone makes the curve rise."
     yield (
         f"The area under the curve is {percent(learning.auc)}%: the mean over "
-        f"{count(result.attempts, 'attempt')}. It is the overall score.{carried}"
+        f"{count(result.attempts, 'attempt')}. It is the overall score.{carried * result.settings.until_won}"
     )
     if result.attempts > 1:
         change = f"From the first attempt to the last, the score moves by {signed(learning.gain)} points"

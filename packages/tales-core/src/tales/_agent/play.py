@@ -222,7 +222,8 @@ class Player:
         ]
         with self._calling():
             call_hook(self.agent, "restore", memory)
-        if not (hasattr(self.agent, "restore") or self.episode.over):
+        needs_memory = self._attempt or not self.episode.over
+        if needs_memory and not hasattr(self.agent, "restore"):
             self.journal.note(
                 "memory-lost",
                 "The episode was resumed, and the agent lost its memory. Give it a restore(steps) method.",
