@@ -2,7 +2,7 @@
 
 from argparse import SUPPRESS, ArgumentParser
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from inspect import ismethod
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
@@ -56,7 +56,7 @@ class PastStep:
     feedback: str
     score: int
     done: bool
-    reply: str | None = None
+    reply: str | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
