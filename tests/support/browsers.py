@@ -97,6 +97,34 @@ def go_back(page):
     page.evaluate("setTimeout(() => history.back())")
 
 
+def low_contrast(page):
+    """The visible texts whose contrast is below 4.5:1, by WCAG's formula, each with its own."""
+    return page.evaluate(r"""() => {
+        const pen = document.createElement("canvas").getContext("2d", {willReadFrequently: true});
+        const paint = (colour) => { pen.fillStyle = colour; pen.fillRect(0, 0, 1, 1); };
+        const paintBehind = (part) => {
+            if (part.parentElement) paintBehind(part.parentElement);
+            paint(getComputedStyle(part).backgroundColor);
+        };
+        const luminance = () => {
+            const linear = (c) => (c <= 0.04045 ? c / 12.92 : ((c + 0.055) / 1.055) ** 2.4);
+            const [r, g, b] = [...pen.getImageData(0, 0, 1, 1).data].map((c) => linear(c / 255));
+            return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+        };
+        const low = [...document.body.querySelectorAll("*")].flatMap((part) => {
+            const text = [...part.childNodes].find((node) => node instanceof Text && node.data.trim());
+            if (!text || !part.checkVisibility()) return [];
+            paint("white");
+            paintBehind(part);
+            const behind = luminance();
+            paint(getComputedStyle(part).color);
+            const ratio = Math.max(luminance() / behind, behind / luminance());
+            return ratio < 4.5 ? `${text.data.trim().slice(0, 30)}: ${ratio.toFixed(2)}` : [];
+        });
+        return [...new Set(low)];
+    }""")
+
+
 @pytest.fixture(params=SCREENS)
 def screen(request):
     return request.param

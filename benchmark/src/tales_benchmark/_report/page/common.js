@@ -7,7 +7,15 @@ const runs = JSON.parse(byId("runs").textContent);
 runs.forEach((run, place) => {
   run.place = place;
   run.colour = `--run${place % 8}`;
-  run.episodes.forEach((episode) => Object.assign(episode, { run }));
+  const several = (field) => run.episodes.some((episode) => episode[field] > 0);
+  const [instances, repeats] = [several("variant"), several("repeat")];
+  for (const episode of run.episodes) {
+    const { variant, repeat, attempt } = episode;
+    const parts = [instances && `instance ${variant}`, repeats && `repeat ${repeat}`];
+    // `which` tells it from the run's other episodes of the game. Attempts count from 1, as in every table.
+    episode.which = [...parts, run.hasAttempts && `attempt ${attempt + 1}`].filter(Boolean).join(", ");
+    episode.run = run;
+  }
 });
 const episodes = runs.flatMap((run) => run.episodes);
 
@@ -23,31 +31,17 @@ function coloured(made, run) {
 }
 
 const badge = (run) => coloured(element("span", { className: "badge" }, `${run.place + 1}`), run);
+const tag = (text, kind = "") => element("span", { className: `tag ${kind}` }, text);
 const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+const nameOf = (episode) => [episode.run.label, episode.which].filter(Boolean).join(", ");
+const disguiseTag = (episode) => episode.disguise && tag("in disguise", "warn");
 
-/** The run's label, and which of its episodes of the game this is, if it has several. */
-function nameOf(episode) {
-  const several = (field) => episode.run.episodes.some((other) => other[field] > 0);
-  const instance = several("variant") ? `, instance ${episode.variant}` : "";
-  return episode.run.label + instance + (several("repeat") ? `, repeat ${episode.repeat}` : "");
-}
-
-/** The address of a place in the reader. */
-function linkTo({ left, right, step, query }) {
-  const fields = { run: left.run.id, episode: left.key, run2: right?.run.id, episode2: right?.key, step, q: query };
-  return `#${new URLSearchParams(Object.entries(fields).filter(([, value]) => value))}`;
-}
-
-/** An episode's transcript, unpacked on first use. */
+/** An episode's steps. They are unpacked each time, as a large report's would not all fit in memory. */
 function transcriptOf(episode) {
-  if (!episode.transcript) {
-    const packed = atob(byId(`log:${episode.run.id}/${episode.key}`).textContent);
-    const bytes = new Uint8Array(packed.length);
-    for (let at = 0; at < packed.length; at++) bytes[at] = packed.charCodeAt(at);
-    const stream = new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"));
-    episode.transcript = new Response(stream).json();
-  }
-  return episode.transcript;
+  const packed = atob(byId(`log:${episode.run.id}/${episode.key}`).textContent);
+  const bytes = new Uint8Array(packed.length);
+  for (let at = 0; at < packed.length; at++) bytes[at] = packed.charCodeAt(at);
+  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
 /** Matches the query literally, in any letter case, and across a wrapped line. */
@@ -58,7 +52,7 @@ function patternOf(query) {
 
 /** The first of a step's texts that matches. */
 function matchIn(step, pattern) {
-  const texts = [step.command, step.text, step.restart, step.thinking, step.reply, step.note];
+  const texts = [step.command, step.text, step.restart, step.thinking, step.reply, step.error, step.reflection, step.note];
   return texts.find((text) => text && pattern?.test(text));
 }
 

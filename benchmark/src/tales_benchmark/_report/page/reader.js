@@ -1,110 +1,108 @@
-// One transcript, or two side by side, with a row for each step.
+// Moving through a transcript. The current step is the one last gone to, or after a scroll the one at the top.
 
-/** What is open: {left, right, step, query}, and the steps of each side. */
+/** What is open: {left, right, step, query}, with its `sides`, its `rows`, and the steps `found` by the query. */
 let reading = null;
+/** How far the page was scrolled when the current step was set. */
+let stepScroll = 0;
+/** A row with less than this many pixels in view has been read. */
+const READ = 24;
 
-const SKIPPED = { multiline: "several lines, not played", incident: "broke the engine, not played" };
+const toolbarBottom = () => byId("toolbar").getBoundingClientRect().bottom;
+const folds = () => [...byId("transcript").querySelectorAll("details")];
+const thinkingShown = () => byId("thinking").ariaPressed === "true";
 
-function tagsOf(step) {
-  const tag = (text, kind = "") => element("span", { className: `tag ${kind}` }, text);
-  const change = `${step.change > 0 ? "+" : ""}${step.change}, score ${step.score ?? 0}`;
-  return [
-    step.change && tag(change, step.change > 0 ? "good" : "bad"),
-    step.won ? tag("won", "good") : step.lost && tag("lost", "bad"),
-    step.no_command && tag("no command", "bad"),
-    step.skipped === "thought" ? tag("thought") : step.skipped && tag(SKIPPED[step.skipped], "bad"),
-    step.rejected && tag("rejected"),
-    step.looping && tag("loop"),
-  ];
+async function loadSide(episode) {
+  const previous = attemptNear(episode, -1);
+  const [steps, before] = await Promise.all([transcriptOf(episode), previous && transcriptOf(previous)]);
+  return { episode, steps, earlier: before?.at(-1).reflection };
 }
 
-function sideOf(episode, step, number, pattern) {
-  const folded = (title, text) =>
-    text && element("details", { open: !!pattern?.test(text) }, element("summary", {}, title), marked(text, pattern));
-  const side = coloured(element("div", { className: "side" }), episode.run);
-  if (!step) return side;
-  const command = marked(step.command ?? "", pattern, "command");
-  const parts = [
-    folded("Thinking", step.thinking),
-    folded("Raw reply", step.reply),
-    number > 0 && element("div", { className: "said" }, badge(episode.run), command, ...tagsOf(step)),
-    marked(step.text ?? "", pattern, "answer"),
-    step.restart && element("p", { className: "restart" }, "The game restarts"),
-    step.restart && marked(step.restart, pattern),
-    step.note && marked(step.note, pattern, "note"),
-  ];
-  side.append(...parts.filter(Boolean));
-  return side;
+async function prepareReader(fields) {
+  const named = (run, key) => episodes.find((one) => one.run.id === fields.get(run) && one.key === fields.get(key));
+  const left = fields.get("run") ? named("run", "episode") : episodes[0];
+  if (!left) return ["results", () => showHeading("This report does not hold that transcript.")];
+  const place = { left, right: named("run2", "episode2"), query: fields.get("q")?.trim() ?? "" };
+  const drawn = reading && Object.keys(place).every((field) => reading[field] === place[field]);
+  const sides = drawn ? null : await Promise.all([left, place.right].filter(Boolean).map(loadSide));
+  const draw = (saved) => {
+    if (!drawn) {
+      reading = { ...place, sides };
+      reading.rows = drawTranscript();
+      reading.found = stepsFound(place.query);
+      fillMenus();
+    }
+    showReader(Math.min(Math.max(0, parseInt(fields.get("step")) || 0), reading.rows.length - 1), saved);
+  };
+  return ["reader", draw];
 }
 
-function headingOf(episode, { error }) {
-  const facts = [
-    episode.status === "finished" && episode.score !== null
-      ? `${(100 * episode.score).toFixed(1)}%`
-      : `${episode.status}, not in the score`,
-    `${episode.points} points`,
-    counted(episode.steps, "step"),
-    counted(episode.deaths, "death"),
-    episode.rejected !== null && `${episode.rejected} rejected`,
-    episode.no_command && `${episode.no_command} with no command`,
-    episode.tokens && counted(episode.tokens, "token"),
-  ];
-  return element(
-    "div",
-    { className: "side" },
-    element("h2", {}, badge(episode.run), ` ${nameOf(episode)}`),
-    element("small", {}, facts.filter(Boolean).join(" · ")),
-    error && marked(error, null, "bad"),
-  );
+function showReader(step, saved) {
+  document.title = `${reading.left.game} - TALES report`;
+  byId("find").value = reading.query;
+  byId("next-sign").hidden = !reading.sides.some(({ episode }) => episode.signs.length);
+  byId("thinking").hidden = !folds().length;
+  const inToolbar = document.activeElement.matches("#toolbar :is(input, select):not([hidden])");
+  if (saved) restorePlace(saved);
+  if (saved && folds().length) byId("thinking").ariaPressed = folds().every((fold) => fold.open);
+  // A saved scroll is of no use in a window of another size.
+  if (saved && inView(reading.rows[step])) setStep(step);
+  else goToStep(step);
+  if (!inToolbar && !document.activeElement.closest("#transcript a")) focusStep();
 }
 
-function fillChoices({ left, right }) {
-  const options = () =>
-    episodes.flatMap((episode, place) => {
-      const state = episode.status === "finished" ? episode.points : episode.status;
-      return episode.game === left.game ? new Option(`${nameOf(episode)} (${state})`, place) : [];
-    });
-  byId("game").value = left.game;
-  byId("left").replaceChildren(...options());
-  byId("left").value = episodes.indexOf(left);
-  byId("right").replaceChildren(new Option("nothing", -1), ...options());
-  byId("right").value = episodes.indexOf(right);
+function inView(part) {
+  const { top, bottom } = part.getBoundingClientRect();
+  return bottom > toolbarBottom() && top < innerHeight;
 }
 
-function drawTranscript(transcripts) {
-  const sides = [reading.left, reading.right].filter(Boolean);
-  const pattern = patternOf(reading.query);
-  const headings = sides.map((episode, side) => headingOf(episode, transcripts[side]));
-  const rows = document.createDocumentFragment();
-  rows.append(element("div", { className: "row" }, element("span"), ...headings));
-  for (let step = 0; transcripts.some(({ steps }) => step < steps.length); step++) {
-    const link = { className: "number", href: linkTo({ ...reading, step }), title: `Link to step ${step}`, tabIndex: -1 };
-    const cells = sides.map((episode, side) => sideOf(episode, transcripts[side].steps[step], step, pattern));
-    const row = { className: "row", id: `step-${step}`, tabIndex: -1 };
-    rows.append(element("div", row, element("a", link, `${step}`), ...cells));
+/** What is open, and at which step just now. */
+function here() {
+  followScroll();
+  return reading;
+}
+
+function setStep(step) {
+  reading.rows[reading.step]?.classList.remove("current");
+  reading.rows[step].classList.add("current");
+  reading.step = step;
+  stepScroll = scrollY;
+  const place = reading.found.indexOf(step) + 1;
+  byId("found").value = !reading.query ? "" : place ? `${place}/${reading.found.length}` : `${reading.found.length} found`;
+  byId("notice").textContent = "";
+  document.querySelector("nav [data-view=reader]").href = linkTo(reading);
+  savePlaceSoon();
+}
+
+const focusStep = () => reading.rows[reading.step].focus({ preventScroll: true });
+
+function goToStep(step) {
+  const row = reading.rows[step];
+  if (!row) return;
+  const top = (part) => scrollY + part.getBoundingClientRect().top - byId("toolbar").offsetHeight;
+  scrollTo(0, step ? top(row) : 0);
+  const match = row.querySelector("mark");
+  if (match && match.getBoundingClientRect().bottom > innerHeight) scrollTo(0, top(match) - 2 * READ);
+  setStep(step);
+}
+
+function followScroll() {
+  if (shown?.element.id !== "reader" || scrollY === stepScroll) return;
+  const line = toolbarBottom() + READ;
+  let [low, high] = [0, reading.rows.length - 1];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (reading.rows[middle].getBoundingClientRect().bottom > line) high = middle;
+    else low = middle + 1;
   }
-  byId("transcript").style.setProperty("--sides", sides.length);
-  byId("transcript").classList.toggle("paired", sides.length > 1);
-  byId("transcript").replaceChildren(rows);
+  setStep(low);
+  // Tab goes on from the focus, but moving that would drop a selection.
+  if (document.activeElement.matches(".row") && getSelection().isCollapsed) focusStep();
 }
 
-function showReader(place, transcripts) {
-  const same = reading && ["left", "right", "query"].every((field) => reading[field] === place[field]);
-  reading = { ...place, sides: transcripts.map(({ steps }) => steps) };
-  if (!same) {
-    fillChoices(place);
-    drawTranscript(transcripts);
-  }
-  byId("find").value = place.query;
-  document.title = `${place.left.game} - TALES report`;
-  goToStep(Math.min(place.step, lastStep()));
-}
-
-const lastStep = () => Math.max(...reading.sides.map((steps) => steps.length - 1));
-
+/** The steps at which `test(step, number, episode)` holds on either side. */
 function stepsWhere(test) {
-  const numbers = Array.from({ length: lastStep() + 1 }, (_, number) => number);
-  return numbers.filter((number) => reading.sides.some((steps) => steps[number] && test(steps[number])));
+  const holds = (number) => reading.sides.some(({ episode, steps }) => steps[number] && test(steps[number], number, episode));
+  return [...reading.rows.keys()].filter(holds);
 }
 
 function stepsFound(query) {
@@ -112,75 +110,74 @@ function stepsFound(query) {
   return stepsWhere((step) => matchIn(step, pattern));
 }
 
-function goToStep(step) {
-  const row = byId(`step-${step}`);
-  if (!row) return;
-  reading.step = step;
-  history.replaceState(null, "", linkTo(reading));
-  document.querySelector(".row.current")?.classList.remove("current");
-  row.classList.add("current");
-  if (!document.activeElement.closest(".toolbar")) row.focus({ preventScroll: true });
-  if (step) row.scrollIntoView();
-  else scrollTo(0, 0);
-  const found = stepsFound(reading.query);
-  byId("found").value = reading.query ? `${found.indexOf(step) + 1}/${found.length}` : "";
-  byId("notice").textContent = "";
+/** The nearest of these steps after the current one, or with a direction of -1 before it. */
+function nearest(steps, direction) {
+  const { step } = here();
+  return direction > 0 ? steps.find((at) => at > step) : steps.findLast((at) => at < step);
 }
 
-function goToChange(direction) {
-  const changes = stepsWhere((step) => step.change);
-  const step = direction > 0 ? changes.find((at) => at > reading.step) : changes.findLast((at) => at < reading.step);
-  if (step) goToStep(step);
-  else byId("notice").textContent = `No ${direction > 0 ? "later" : "earlier"} score change`;
+function jump(direction, what, test) {
+  const step = nearest(stepsWhere(test), direction);
+  if (step === undefined) byId("notice").textContent = `No ${direction > 0 ? "later" : "earlier"} ${what}`;
+  else goToStep(step);
 }
 
-/** Enter finds the first match, and then each next one. */
-function findNext(event) {
-  event.preventDefault();
+/** Finds the first match from the current step on, and then each next one. It goes round at the end. */
+function find(direction) {
   const query = byId("find").value.trim();
   const found = stepsFound(query);
-  if (query === reading.query) goToStep(found.find((at) => at > reading.step) ?? found[0]);
-  else location.hash = linkTo({ ...reading, query, step: found[0] ?? reading.step });
+  const fresh = query !== reading.query;
+  const { step: current } = here();
+  const step = fresh && found.includes(current) ? current : (nearest(found, direction) ?? found.at(direction > 0 ? 0 : -1));
+  if (fresh) go(linkTo({ ...reading, query, step: step ?? current }));
+  else goToStep(step);
 }
 
-function chooseGame() {
-  const played = episodes.filter((episode) => episode.game === byId("game").value);
-  const like = (old) => {
-    const own = played.filter((episode) => episode.run === old?.run);
-    return own.find(({ repeat, variant }) => repeat === old.repeat && variant === old.variant) ?? own[0];
-  };
-  location.hash = linkTo({ left: like(reading.left) ?? played[0], right: like(reading.right) });
+/** Makes a change that moves the rows, and scrolls so that the current one stays where it is on the screen. */
+function keepingStep(change) {
+  const { step, rows } = here();
+  const [below, atTop] = [() => rows[step].getBoundingClientRect().top - toolbarBottom(), scrollY === 0];
+  const before = below();
+  change();
+  if (!atTop) scrollBy(0, below() - before);
+  if (atTop || rows[step].getBoundingClientRect().bottom > toolbarBottom() + READ) setStep(step);
+  else goToStep(step);
 }
 
 function toggleThinking() {
-  const folds = [...byId("transcript").querySelectorAll("details")];
-  const open = folds.some((fold) => !fold.open);
-  folds.forEach((fold) => (fold.open = open));
-  goToStep(reading.step);
+  const open = !thinkingShown();
+  byId("thinking").ariaPressed = open;
+  keepingStep(() => folds().forEach((fold) => (fold.open = open)));
 }
 
-const READER_KEYS = {
+const changesScore = (step) => step.change;
+const isSign = (step, number, episode) => episode.signs.some((sign) => sign.step === number);
+const READER_ACTIONS = {
   j: () => goToStep(reading.step + 1),
   k: () => goToStep(reading.step - 1),
-  n: () => goToChange(1),
-  p: () => goToChange(-1),
+  n: () => jump(1, "score change", changesScore),
+  p: () => jump(-1, "score change", changesScore),
+  f: () => jump(1, "sign of foreknowledge", isSign),
   t: toggleThinking,
 };
 
 function setUpReader() {
-  const groups = new Map();
-  for (const [game, framework] of new Map(episodes.map((episode) => [episode.game, episode.framework]))) {
-    if (!groups.has(framework)) groups.set(framework, element("optgroup", { label: framework }));
-    groups.get(framework).append(new Option(game, game));
+  addEventListener("scroll", followScroll);
+  // The last rows can't be scrolled to the top, so a click makes a step the current one too.
+  byId("transcript").addEventListener("click", ({ target }) => {
+    const step = reading.rows.indexOf(target.closest(".row"));
+    if (step >= 0 && !target.closest("a")) setStep(step);
+  });
+  byId("find-form").addEventListener("submit", (event) => {
+    event.preventDefault();
+    find(1);
+  });
+  byId("find").addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || !event.shiftKey) return;
+    event.preventDefault();
+    find(-1);
+  });
+  for (const button of byId("toolbar").querySelectorAll("[data-key]")) {
+    button.addEventListener("click", READER_ACTIONS[button.dataset.key]);
   }
-  byId("game").append(...groups.values());
-  byId("game").addEventListener("change", chooseGame);
-  for (const side of ["left", "right"]) {
-    byId(side).addEventListener("change", () => {
-      location.hash = linkTo({ ...reading, [side]: episodes[byId(side).value] });
-    });
-  }
-  byId("find-form").addEventListener("submit", findNext);
-  byId("next-change").addEventListener("click", READER_KEYS.n);
-  byId("previous-change").addEventListener("click", READER_KEYS.p);
 }
