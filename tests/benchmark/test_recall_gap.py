@@ -3,6 +3,7 @@ import json
 import pytest
 
 from support.stored_runs import episode, tales_here, write_run
+from tales_benchmark._report.labels import labels
 
 PLAIN = {"JerichoEnvA": [80, 90, 70], "JerichoEnvB": [20, 30, 40]}
 DISGUISED = {"JerichoEnvA": [10, 20, 30], "JerichoEnvB": [30, 40, 50]}
@@ -84,3 +85,9 @@ def test_other_runs_have_no_gap(tmp_path, capsys):
         assert "only if one is plain" in tales_here(capsys, "compare", *runs, code=2).err
     elsewhere = folder(tmp_path, {"JerichoEnvZ": [1]}, 3)
     assert "no finished game in common" in tales_here(capsys, "compare", plain, one, elsewhere, code=2).err
+
+
+def test_a_label_names_the_disguise(tmp_path):
+    disguises = [{}, {"jericho": {"disguise": 3}}, {"jericho": {"disguise": 4}}]
+    runs = [write_run(tmp_path, [], options=options).manifest for options in disguises]
+    assert labels(runs) == ["tester", "tester (disguise=3)", "tester (disguise=4)"]

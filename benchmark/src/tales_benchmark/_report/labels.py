@@ -36,6 +36,8 @@ def labels(manifests: Sequence[Manifest]) -> list[str]:
 
 def _label(manifest: Manifest, settings: dict[str, JsonValue]) -> str:
     parts = []
+    if settings.pop("options", None):  # each by its own name, as in disguise=3
+        settings |= {name: value for own in manifest.settings.options.values() for name, value in own.items()}
     for name, value in sorted(settings.items())[:_MOST_SETTINGS]:
         if value not in (None, [], {}):
             text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
