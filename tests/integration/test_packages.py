@@ -58,7 +58,7 @@ def test_a_package_declares_what_it_imports(folder, owners):
 @pytest.mark.parametrize("folder", PACKAGES, ids=lambda folder: folder.name)
 def test_packages_meet_only_in_core_and_the_helpers(folder):
     siblings = {name for name in map(canonical, project(folder)["dependencies"]) if name.startswith("tales")}
-    assert siblings <= HELPERS | ({"tales-mcp"} if folder.name == "tales-web" else set())
+    assert siblings <= HELPERS
 
 
 @pytest.mark.parametrize("folder", PACKAGES, ids=lambda folder: folder.name)

@@ -1,227 +1,416 @@
-"""`tales web`, in a real browser."""
+"""`tales web`, in real browsers."""
 
 import http.client
-import shutil
-from contextlib import contextmanager
-from importlib.util import find_spec
+import json
+import queue
+import re
+from contextlib import ExitStack
 from urllib.parse import urlsplit
 
 import pytest
 
 from support import cli
+from support.browsers import go_back, on_one_screen
 from support.mcp_servers import listening, stored
-from support.model_server import ModelServer
-from support.needs import missing, need_games
+from support.model_server import Answer, Failure, ModelServer
+from support.needs import need_games
+from support.play_page import Network, Visitor, expect
 from support.processes import wait_until
 
 pytestmark = pytest.mark.slow
 
 MARKUP = '<img src=x onerror="document.title=1"> ${1+1} {{x}} **b**'
-QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
-QUIET += ["--disable-background-networking", "--disable-component-update"]
+KEY = "sk-0123456789abcdef"
+TO_THE_KITCHEN = ("n", "e", "open window", "enter window")
+
+
+class Site:
+    """A server, whose model answers with what a test puts in `replies`."""
+
+    def __init__(self, logs, model):
+        self.logs, self.model, self._running = logs, model, ExitStack()
+        self.replies = queue.SimpleQueue()
+        model.reply = lambda _: self.replies.get(timeout=120)
+
+    def restart(self):
+        self.stop()
+        flags = "--llm", "tiny", "--api-base", self.model.url, "--key", KEY, "--max-retries", 2
+        server = listening(*cli.command("web", "--log-dir", self.logs, *flags))
+        self.url = self._running.enter_context(server).url
+
+    def stop(self):
+        self._running.close()
+
+    def log_of(self, visitor):
+        """Through the file that the server keeps for the address."""
+        from tales.store import read_episode
+        from tales_web._addresses import Addresses
+
+        return read_episode(self.logs / Addresses(self.logs).read(visitor.page.url[-32:]).log)
+
+    def commands_of(self, visitor):
+        return [step.command for step in self.log_of(visitor).steps]
 
 
 @pytest.fixture(scope="module")
-def browser():
-    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if not (path and find_spec("playwright") and find_spec("gradio")):
-        missing("the page's tests need Chromium on PATH, playwright and the web extra")
-    from playwright.sync_api import expect, sync_playwright
-
-    expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path, args=QUIET) as it:
-        yield it
-
-
-@pytest.fixture(scope="module")
-def site(browser, tmp_path_factory):
-    need_games("zork1", "detective")
-    logs = tmp_path_factory.mktemp("logs")
-    with ModelServer(lambda _: MARKUP) as model:
-        flags = ["--game", "zork1", "--log-dir", logs, "--llm", "tiny", "--api-base", model.url]
-        with listening(*cli.command("web", *flags)) as server:
-            server.logs = logs
-            yield server
-    assert all(log.status == "finished" for log in stored(logs))
-    if stored(logs):
-        cli.tales("verify", logs)
+def site(tmp_path_factory):
+    need_games("zork1", "zork2", "detective")
+    with ModelServer() as model:
+        site = Site(tmp_path_factory.mktemp("logs"), model)
+        site.restart()
+        yield site
+        site.stop()
+    if logs := stored(site.logs):
+        assert not [path for path in site.logs.rglob("*.json*") if KEY in path.read_text()]
+        assert not [log.path for log in logs if log.end and log.end.resigned]
+        cli.tales("verify", site.logs)
+        runs = json.loads(cli.tales("report", site.logs, "--json").stdout)["runs"]
+        assert sum(len(run["episodes"]) for run in runs) == len(logs)
 
 
 @pytest.fixture
-def visit(browser, site):
-    """Opens the page for a new visitor. It may ask nothing of another host, and no script may fail."""
-    visitors, faults = [], []
-
-    def refuse(route):
-        faults.append(route.request.url)
-        route.abort()
-
-    def arrive():
-        page = browser.new_page(viewport={"width": 1280, "height": 860})
-        page.set_default_timeout(60_000)
-        page.route(lambda url: not url.startswith(f"{site.url}/"), refuse)
-        page.on("pageerror", faults.append)
-        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        page.goto(site.url)
-        visitors.append(visitor := Visitor(page))
-        visitor.sees(".here title", "West of House")
-        return visitor
-
-    yield arrive
-    for visitor in visitors:
-        visitor.page.close()
-    assert not faults
+def visit(open_page, site):
+    return lambda url=None, **how: Visitor(open_page(url or site.url, **how))
 
 
-class Visitor:
-    def __init__(self, page):
-        self.page = page
-
-    def sees(self, selector, text):
-        from playwright.sync_api import expect
-
-        expect(self.page.locator(selector).last).to_contain_text(text)
-
-    def types(self, *commands):
-        for command in commands:
-            played = self.page.locator(".command").count()
-            self.page.get_by_label("Command", exact=True).fill(command)
-            self.page.keyboard.press("Enter")
-            self.page.locator(".command").nth(played).wait_for()
-
-    def picks(self, label, option):
-        self.page.get_by_label(label, exact=True).fill(option)
-        self.page.get_by_role("option", name=option, exact=True).click()
-
-    def presses(self, name):
-        self.page.get_by_role("button", name=name, exact=True).click()
-
-    def watches(self, agent, steps, pause):
-        self.picks("Agent", agent)
-        self.page.get_by_label("Steps", exact=True).fill(str(steps))
-        self.page.get_by_label("number input for Seconds per step").fill(str(pause))
-        self.presses("Watch")
-
-    @contextmanager
-    def waits_for_the_server(self, inputs, after):
-        """Holds back the first event that `after` sends with these inputs, until the block ends."""
-        held = []
-
-        def hold(route):
-            if held or route.request.post_data_json["data"] != inputs:
-                route.fallback()
-            else:
-                held.append(route)
-
-        self.page.route("**/run/predict*", hold)
-        after()
-        wait_until(lambda: self.page.wait_for_timeout(50) or held)
-        yield
-        self.page.wait_for_timeout(1000)  # a page that sends the next event at once gets its answer first
-        held[0].fallback()
-        self.page.wait_for_timeout(1000)
+@pytest.fixture
+def network(site):
+    with Network(lambda: site.url) as network:
+        yield network
 
 
-def test_each_visitor_plays_a_game_of_their_own(visit, site):
-    ann, bob = visit(), visit()
-    for visitor in (ann, bob):  # the queue can strand an answer, so play must do without it
-        visitor.page.route("**/queue/**", lambda route: route.abort())
-    bob.picks("Game", "JerichoEnvDetective")
-    bob.page.get_by_label("Seed").fill("x")
-    bob.presses("New game")
-    bob.sees(".problem", "whole number")
-    message, controls = (bob.page.locator(part).bounding_box() for part in (".problem", "#top"))
-    assert message["y"] > controls["y"] + controls["height"]
-    bob.page.get_by_label("Seed").fill("")
-    bob.presses("New game")
-    bob.sees("#status", "JerichoEnvDetective")
-    bob.page.locator(".problem").wait_for(state="detached")
-    bob.types(MARKUP)
-    assert bob.page.locator(".command").inner_text() == MARKUP
-    assert (bob.page.locator("#transcript img").count(), bob.page.title()) == (0, "TALES")
+def test_reload_back_and_a_restart_give_the_same_game(visit, site, network):
+    ann = visit(network.url).starts("zork1")
+    ann.plays(*TO_THE_KITCHEN)
+    ann.page.reload()
+    ann.has_played(*TO_THE_KITCHEN)
 
-    ann.types("north", "north", "up")
-    assert ann.page.get_by_label("Command", exact=True).input_value() == ""
-    assert ann.page.locator(".room").count() == 4
-    ann.page.get_by_label("Show valid commands").check()
-    ann.presses("take egg")
-    ann.sees(".score", "5 / 350")
-    ann.sees(".inventory", "egg")
-    ann.sees(".commands", "drop egg")
-    assert bob.page.locator(".command").count() == 1
+    ann["#brand"].click()
+    ann.sees("#earlier", "10 / 350 · 4 steps")
+    go_back(ann.page)
+    ann.has_played(*TO_THE_KITCHEN)
 
-    def statuses():
-        bob.page.wait_for_timeout(50)
-        runs = [log for log in stored(site.logs) if log.steps and log.steps[0].command in ("north", MARKUP)]
-        return {log.header.game: log.status for log in runs if not log.calls}
-
-    ann.page.close()
-    wait_until(lambda: statuses() == {"JerichoEnvZork1": "finished", "JerichoEnvDetective": "unfinished"}, 60)
+    site.restart()
+    ann.plays("take bottle")
+    ann.page.reload()
+    ann.has_played(*TO_THE_KITCHEN, "take bottle")
+    ann.sees("#standing", "10 / 350")
+    ann.sees("#inventory", "bottle")
+    ann.sees(".here", "Kitchen")
+    assert site.commands_of(ann) == [*TO_THE_KITCHEN, "take bottle"]
 
 
-def test_a_late_answer_undoes_nothing_that_the_visitor_did_since(visit):
-    from playwright.sync_api import expect
+def test_commands_are_played_whole_once_and_in_order_on_a_bad_network(visit, site, network):
+    ann = visit(network.url).starts("zork1")
+    with network.losing_answers():
+        ann.types("open mailbox")
+        ann.sees("#connection", "not answering")
+        wait_until(lambda: network.lost >= 3, 60)
+        ann.sees("#queue", "open mailbox")
+    ann.has_played("open mailbox")
+    expect(ann["#connection"]).to_be_empty()
 
-    ann = visit()
-    seed, command = (ann.page.get_by_label(label, exact=True) for label in ("Seed", "Command"))
-    expect(command).to_be_focused()
-
-    with ann.waits_for_the_server([False], after=lambda: ann.types("open mailbox")):
-        ann.page.get_by_label("Show valid commands").check()
-    ann.sees(".commands", "take leaflet")
-
-    seed.fill("3")
-    with ann.waits_for_the_server(["JerichoEnvZork1", "3"], after=lambda: ann.presses("New game")):
-        seed.fill("4")
-    ann.sees(".commands", "open mailbox")
-    expect(seed).to_be_focused()
+    with network.holding_answers("/steps"):
+        ann.page.keyboard.type("n\n\ne\n \nopen window\nenter window\ntake bot")
+        expect(ann["#queue li"]).to_have_text(list(TO_THE_KITCHEN))
+    ann.has_played("open mailbox", *TO_THE_KITCHEN)
+    expect(ann["#command"]).to_have_value("take bot")
+    assert site.commands_of(ann) == ["open mailbox", *TO_THE_KITCHEN]
 
 
-@pytest.mark.exhaustive
-def test_agents_can_be_watched_and_stopped(visit):
-    ann = visit()
-    ann.page.get_by_label("Show valid commands").check()
-    ann.sees(".commands", "open mailbox")
-    ann.page.get_by_role("tab", name="Watch an agent").click()
-    ann.watches("walkthrough", steps=0, pause=0)
-    ann.sees(".problem", "from 1 to 1000 steps")
-    ann.sees("#transcript", "small mailbox")
+def test_seven_tabs_work_and_none_plays_over_another(visit, site):
+    ann = visit().starts("zork1")
+    address = ann.page.url
+    ann.watches("zero-shot", steps=1)
+    ann.sees("#status", "Waiting for the model")
+    watching = [ann, *(visit(ann.page.url, beside=ann.page) for _ in range(5))]
+    watching[-1].sees("#status", "Waiting for the model")
+    seventh = visit(address, beside=ann.page)
+    seventh.plays("open mailbox")
+    site.replies.put("north")
+    for tab in (ann, watching[-1]):
+        tab.has_played("north")
 
-    ann.watches("walkthrough", steps=12, pause=0)
-    ann.sees(".event", "all 12 steps are used")
-    ann.sees(".score", "15 / 350")
-    assert ann.page.locator(".room").count() >= 6
-    ann.page.locator(".commands").wait_for(state="detached")
+    # Another device plays on, of which this tab hears only when it has sent its own command.
+    seventh.page.evaluate(
+        """address => {
+            const request = new XMLHttpRequest();
+            request.open("POST", `api/games/${address}/steps`, false);
+            request.setRequestHeader("Content-Type", "application/json");
+            request.send(JSON.stringify({step: 2, command: "take leaflet"}));
+            document.getElementById("command").value = "south";
+            document.getElementById("send").click();
+        }""",
+        address[-32:],
+    )
+    seventh.sees("#problem", "moved on in another tab. Not played: “south”")
+    seventh.has_played("open mailbox", "take leaflet")
 
-    ann.watches("zero-shot", steps=1, pause=0)
-    ann.sees(".event", "all 1 steps are used")
-    ann.sees("#transcript", '<img src=x onerror="document.title=1"> ${1+1} {{x}}')
-    assert (ann.page.locator("#transcript img").count(), ann.page.title()) == (0, "TALES")
 
-    ann.watches("random", steps=500, pause=1)
-    ann.sees("#status", "of 500")
-    ann.page.locator(".command").first.wait_for()
+def test_a_model_that_hangs_or_fails_is_shown_and_stop_is_at_once(visit, site):
+    ann, asked = visit().starts("zork1"), site.model.count
+    ann.watches("zero-shot", steps=2)
+    ann.sees("#status", "Waiting for the model")
+    wait_until(lambda: site.model.count > asked, 60)
+    ann.sets_pace("Home")
     ann.presses("Stop")
-    ann.sees(".event", "stopped")
-    ann.page.get_by_role("tab", name="Play").click()
-    ann.page.get_by_label("Command", exact=True).press("Enter")
-    ann.sees(".problem", "the agent's game")
+    ann.sees("#status", "Stopped")
+    site.replies.put(Answer("open mailbox", fields={"reasoning_content": MARKUP}))
+    wait_until(lambda: site.log_of(ann).calls, 60)
+    assert (site.log_of(ann).status, site.log_of(ann).steps) == ("unfinished", [])
+
+    ann.presses("Continue")
+    ann.has_played("open mailbox")
+    expect(ann[".thought"]).to_have_text(MARKUP)
+    site.replies.put(failure := Failure(500, f"Down for {KEY} {MARKUP}"))
+    ann.sees("#status", re.compile(r"Waiting for the model… Try 1 of 3 failed.*Down for.*<img"))
+    assert KEY not in ann.page.content()
+    for _ in range(3):  # two more tries, and the request that tests the model
+        site.replies.put(failure)
+    ann.sees("#status", "gave no reply in 3 tries")
+    advised = set(re.findall(r"--[a-z-]+", ann["#status"].inner_text()))
+    assert advised == {"--request-timeout", "--max-retries"}
+    assert KEY not in ann.page.content()
+    assert ann["main img"].count() == 0
+
+    ann.presses("Continue")
+    site.replies.put("take leaflet")
+    ann.sees("#status", "used all its steps")
+    assert len(site.log_of(ann).calls) == 2
+
+
+def test_the_pace_changes_the_view_stays_and_my_game_is_kept(visit, site):
+    ann = visit().starts("zork1")
+    ann.plays("open mailbox")
+    ann.watches("zero-shot", steps=30)
+    ann.sets_pace("Home")
+
+    def pace():
+        return json.loads(ask(site, "GET", f"/api/games/{ann.page.url[-32:]}")[1])["pace"]
+
+    def agent_plays(count):
+        played = ann[".command"].count()
+        for _ in range(count):
+            site.replies.put("look")
+        expect(ann[".command"]).to_have_count(played + count)
+
+    wait_until(lambda: pace() == 0, 60)
+    agent_plays(12)
+    assert ann.can_see(ann[".command"].last)
+    ann["#transcript"].evaluate("transcript => transcript.scrollTop = 100")
+    agent_plays(3)
+    assert ann["#transcript"].evaluate("transcript => transcript.scrollTop") == pytest.approx(100, abs=1)
+    ann.presses("↓ Latest")
+    agent_plays(3)
+    assert ann.can_see(ann[".command"].last)
+
+    wait_until(lambda: site.model.in_flight, 60)
+    ann.sets_pace("End")
+    wait_until(lambda: pace() == 10, 60)
+    ann.presses("Stop")
+    ann.sees("#status", "Stopped")
+    site.replies.put("look")
+    wait_until(lambda: len(site.log_of(ann).calls) == 19, 60)
+
+    ann.page.get_by_role("link", name="Back to your game").click()
+    ann.has_played("open mailbox")
+    ann.plays("take leaflet")
+    ann.sees("#inventory", "leaflet")
+
+
+def test_a_loss_and_its_cause_are_in_view(visit):
+    from tales import Episode
+
+    need_games("TWCookingLevel1")
+    with Episode("TWCookingLevel1") as episode:  # the ingredient depends on where the game came from
+        way = episode.session.walkthrough()
+    last = max(place for place, command in enumerate(way) if command.startswith("take "))
+    ann = visit().starts("Cooking, level 1")
+    ann.plays(*way[: last + 1], f"eat {way[last].removeprefix('take ').partition(' from ')[0]}")
+    ann.sees(".outcome", "You lost.")
+    for shown in (".outcome", ".step:last-child .command", ".step:last-child > .said >> nth=0", "#score"):
+        assert ann.can_see(ann[shown]), shown
+    expect(ann[".step:last-child > .said"].first).to_contain_text("You eat")
+
+
+def test_games_are_found_by_title_or_id_and_mine_are_listed_to_me_alone(visit, site):
+    ann = visit()
+    jericho = ann["#catalogue section"].filter(has=ann.page.get_by_role("heading", name="Jericho"))
+    expect(jericho.get_by_role("button")).to_have_count(54)
+    ann["#search"].fill("zork")
+    ann.presses("New game")
+    ann.sees("#problem", "4 games match")
+    ann["#search"].fill("Zork I")
+    ann["#seed"].fill("x")
+    ann.presses("New game")
+    ann.sees("#problem", "whole number")
+    ann["#seed"].fill("")
+    ann.starts("Zork I").plays(MARKUP)
+    expect(ann["#title"]).to_have_text("Zork I")
+    ann.has_played(MARKUP)
+    assert (ann["main img"].count(), ann.page.title()) == (0, "Zork I · TALES")
+
+    ann["#brand"].click()
+    ann["#search"].fill("tales/JerichoEnvDetective-v0")
+    ann.presses("New game")
+    expect(ann["#title"]).to_have_text("Detective")
+    ann.plays("north")
+    ann["#brand"].click()
+    expect(ann["#earlier b"]).to_have_text(["Detective", "Zork I"])
+    ann["#earlier a"].last.click()
+    ann.has_played(MARKUP)
+
+    bob = visit()
+    bob["#catalogue"].wait_for()
+    expect(bob["#earlier"]).to_be_hidden()
+    bob.page.goto(f"{site.url}/?play={'0' * 32}")
+    bob.sees("#missing", "no game at this address")
+
+
+def test_the_keyboard_is_enough_and_the_score_and_the_answer_stay_in_view(visit):
+    ann = visit()
+    keys = ann.page.keyboard
+    expect(ann["#search"]).to_be_focused()
+    keys.type("zork1\n")
+    expect(ann["#command"]).to_be_focused()
+    keys.type("n\ne\nopen window\nenter window\n")
+    ann.has_played(*TO_THE_KITCHEN)
+    keys.press("ArrowUp")
+    keys.press("ArrowUp")
+    expect(ann["#command"]).to_have_value("open window")
+    for key in ("Tab", "Tab", "Enter"):
+        keys.press(key)
+    ann["#valid button"].get_by_text("take bottle", exact=True).press("Enter")
+    ann.sees("#valid", "drop bottle")
+    expect(ann["#valid button"].first).to_be_focused()
+
+    ann.opens_map()
+    for shown in ("#score", "#command", ".step:last-child .said", ".here rect + text"):
+        wait_until(lambda shown=shown: ann.can_see(ann[shown]), 60)
+    assert ann.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    kitchen, outside = (ann[".room rect"].nth(n).bounding_box() for n in (3, 2))
+    expect(ann[".room title"].nth(2)).to_contain_text("Behind House")
+    assert (kitchen["x"] < outside["x"], kitchen["y"]) == (True, outside["y"])
+
+    ann["#watch-this"].press("Enter")
+    expect(ann["#agent"]).to_be_focused()
+    keys.press("Escape")
+    expect(ann["#watch-this"]).to_be_focused()
+
+
+def test_the_map_shows_scienceworlds_exits(visit):
+    need_games("ScienceWorldBoil")
+    ann = visit().starts("Boil")
+    ann.opens_map()
+    expect(ann[".room.unseen text"]).to_have_text(["kitchen"])
+    ann.plays("open door to kitchen", "go to kitchen", "go to hallway", "look around")
+    expect(ann[".room.unseen text"]).to_have_text(["hallway", "outside"])
+    assert (ann["#map .passage"].count(), ann["#map .untried"].count()) == (1, 2)
+
+
+CONTRASTS = """() => {
+    const channels = colour => colour.match(/[\\d.]+/g).map(Number);
+    const light = colour => channels(colour).slice(0, 3)
+        .map(value => (value /= 255) <= 0.04045 ? value / 12.92 : ((value + 0.055) / 1.055) ** 2.4)
+        .reduce((sum, value, place) => sum + value * [0.2126, 0.7152, 0.0722][place], 0.05);
+    const behind = element => {
+        if (element.matches("text")) return getComputedStyle(element.parentNode.querySelector("rect")).fill;
+        const colour = getComputedStyle(element).backgroundColor;
+        return channels(colour)[3] === 0 ? behind(element.parentElement) : colour;
+    };
+    const writes = element => element.matches("input[placeholder], select")
+        || [...element.childNodes].some(node => node.nodeType === Node.TEXT_NODE && node.data.trim());
+    return [...document.body.querySelectorAll("*")]
+        .filter(element => element.getClientRects().length && writes(element))
+        .flatMap(element => [null, ...element.placeholder ? ["::placeholder"] : []].map(part => {
+            const style = getComputedStyle(element, part);
+            const pair = [light(element.matches("text") ? style.fill : style.color), light(behind(element))];
+            return [Math.max(...pair) / Math.min(...pair) * style.opacity, element.outerHTML.slice(0, 80)];
+        }));
+}"""
+
+
+@on_one_screen
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_all_text_has_enough_contrast(visit, site, network, scheme):
+    ann, measured = visit(network.url, scheme=scheme).starts("zork1"), []
+    dark = ann.page.evaluate("getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0] < 128")
+    assert dark == (scheme == "dark")
+    ann.plays(*TO_THE_KITCHEN, "up", "down", "west", "take sword", "kill me with sword")
+    ann.opens_map()
+    ann.presses("Hints")
+    ann["#valid button"].first.wait_for()
+    assert all(ann[part].count() for part in (".gain", ".unlit", ".here"))
+    with network.losing_answers():
+        ann.types("look")
+        ann.sees("#connection", "not answering")
+        measured += ann.page.evaluate(CONTRASTS)
+    expect(ann["#queue li"]).to_have_count(0)
+
+    site.replies.put(Answer("look", fields={"reasoning_content": "Hm."}))
+    ann.presses("Watch an agent")
+    measured += ann.page.evaluate(CONTRASTS)
+    ann.presses("Cancel")
+    ann.watches("zero-shot", steps=1)
+    ann.sees("#status", "used all its steps")
+    measured += ann.page.evaluate(CONTRASTS)
+
+    ann["#brand"].click()
+    ann.presses("New game")
+    ann.sees("#problem", "title")
+    measured += ann.page.evaluate(CONTRASTS)
+    assert len(measured) > 200
+    assert min(measured)[0] >= 4.5, min(measured)
+
+
+@on_one_screen
+def test_the_page_of_a_disguised_game_does_not_name_it(open_page, tmp_path):
+    need_games("zork1")
+    flags = "--game", "zork1", "--disguise", 3, "--log-dir", tmp_path, "--nb-steps", 2
+    with listening(*cli.command("web", *flags)) as server:
+        ann = Visitor(open_page(server.url))
+        ann.plays("look")
+        ann.has_played("look")
+        assert "zork" not in (ann.page.content() + ann.page.url).lower()
+        assert b"zork" not in ask(server, "GET", f"/api/games/{ann.page.url[-32:]}")[1].lower()
+        assert "West of House" not in ann.page.content()
+        ann.presses("Watch an agent")
+        expect(ann["#steps"]).to_have_value("2")
+        ann["#agent"].select_option("walkthrough")
+        ann.presses("Watch")
+        ann.sees("#status", "used all its steps")
+        assert "zork" not in ann["body"].inner_text().lower()
+        ann["#brand"].click()
+        expect(ann["#earlier b"]).to_have_text(["A game in disguise"] * 2)
+        expect(ann["#catalogue h2"]).to_have_text(["Jericho 54 games"])
+    cli.tales("verify", tmp_path)
+
+
+def ask(site, method, path, body=None, **headers):
+    connection = http.client.HTTPConnection(urlsplit(site.url).netloc, timeout=60)
+    connection.request(method, path, body, {"Content-Type": "application/json"} | headers)
+    with connection.getresponse() as response:
+        return response.status, response.read(), response.headers
 
 
 def test_it_answers_only_under_its_own_names(site):
-    def status(**headers):
-        connection = http.client.HTTPConnection(urlsplit(site.url).netloc)
-        connection.request("GET", "/config", headers=headers)
-        with connection.getresponse() as response:
-            return response.status
-
     assert site.url.startswith("http://127.0.0.1:")
-    assert [status(), status(Host="other.test"), status(Origin="http://other.test")] == [200, 421, 403]
+    for path in ("/", "/api/offer"):
+        senders = [{}, {"Host": "other.test"}, {"Origin": "http://other.test"}]
+        assert [ask(site, "GET", path, **sender)[0] for sender in senders] == [200, 421, 403]
+    policy = ask(site, "GET", "/")[2]["Content-Security-Policy"]
+    assert "default-src 'none'" in policy
+    assert "unsafe" not in policy
 
 
-def test_a_request_over_the_limit_is_refused_unread(site):
-    connection = http.client.HTTPConnection(urlsplit(site.url).netloc, timeout=30)
-    headers = {"Content-Type": "application/json", "Content-Length": str(4 * 2**20 + 1)}
-    connection.request("POST", "/gradio_api/queue/join", headers=headers)
-    with connection.getresponse() as response:
-        assert response.status == 413
+def test_bad_requests_are_refused_and_play_nothing(site):
+    game = f"/api/games/{'c' * 32}"
+    assert ask(site, "PUT", game, '{"game": "zork1"}')[0] == 200
+    bodies = ["", "[]", '{"step": 0, "command": "n"}', '{"step": 1, "command": " "}', b"\xff"]
+    assert [ask(site, "POST", f"{game}/steps", body)[0] for body in bodies] == [400] * len(bodies)
+    as_a_form = {"Content-Type": "text/plain"}
+    assert ask(site, "POST", f"{game}/steps", '{"step": 1, "command": "n"}', **as_a_form)[0] == 400
+    assert ask(site, "POST", f"{game}/steps", **{"Content-Length": str(4 * 2**20 + 1)})[0] == 413
+    paths = ["/api/games", "/api/games/short", f"{game}?after=-1", "/../command.py"]
+    assert [ask(site, "GET", path)[0] for path in paths] == [404, 400, 400, 404]
+    assert json.loads(ask(site, "GET", game)[1])["count"] == 0

@@ -33,7 +33,7 @@ def play_action(game: Playthrough, action: str) -> Answer:
     and the moves. This is the only tool that costs a step. A game that ends short of a full win restarts."""
     step = game.play(action)
     text = f"{_trimmed(step.text)}\n\n{_status(step.score, step.moves)}"
-    if ending := describe_ending(game, step):
+    if ending := _describe_ending(game, step):
         text += f"\n\nGAME OVER: {ending}"
     data = _standing(game) | step.model_dump(exclude={"type", "step", "command"}) | {"after_restart": None}
     if step.restart is not None:
@@ -134,7 +134,7 @@ def list_games(framework: str = "") -> Answer:
 QUERIES = (memory, location, inventory, objects_here, objects, valid_actions, get_map)
 
 
-def describe_ending(game: Playthrough, step: Step) -> str | None:
+def _describe_ending(game: Playthrough, step: Step) -> str | None:
     """How the game or the episode ended with its latest step, if it did."""
     episode = game.episode
     causes = ["you won."] * step.won + ["you lost."] * step.lost

@@ -46,9 +46,6 @@ class OpenGames:
         slot = self._slots.get(handle)
         return slot is not None and slot.game is not None
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(list(self._slots))
-
     def start(self, handle: str, load: Callable[[], P]) -> P:
         """Put a new game under a handle. The one that was there ends, once the new one has loaded."""
         self._make_room(handle)

@@ -1,16 +1,19 @@
-"""The installed agents that can be watched, built with their flags' defaults."""
+"""The installed agents that can be watched. Each has the server's model flags, and its own defaults."""
 
 import argparse
 import logging
+import re
 from collections.abc import Collection, Mapping
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from tales.agent import Registration
 from tales.errors import TalesError, UsageError
 from tales.hosting import AgentSpec, agent_names, find_agent
+from tales.redaction import scrub
 from tales.store import RunSettings
+from tales_models import add_model_arguments
 
-log = logging.getLogger("tales.mcp")
+log = logging.getLogger("tales.web")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -18,35 +21,54 @@ class _Parser(argparse.ArgumentParser):
         raise UsageError(f"The agent {self.prog} can't be watched ({message}). Use `tales run` for it.")
 
 
+def add_model_flags(parser: argparse.ArgumentParser) -> list[str]:
+    """Add them with no defaults, since each agent has its own, and give their names."""
+    before = len(parser._actions)
+    add_model_arguments(parser)
+    for action in parser._actions[before:]:
+        action.default = None
+        action.help = re.sub(r"%\(default\)s", "the agent's", action.help or "")
+    return [action.dest for action in parser._actions[before:]]
+
+
 class WatchableAgents:
-    def __init__(self, names: Collection[str] | None, overrides: Mapping[str, object]) -> None:
-        """`None` stands for all that can be watched. An override goes to the agents that have that flag."""
-        self._overrides = {flag: value for flag, value in overrides.items() if value is not None}
-        self.agents: dict[str, Registration] = {}
+    def __init__(self, names: Collection[str] | None, model_flags: Mapping[str, object]) -> None:
+        """`None` stands for all that can be watched. A model flag goes to the agents that have that flag."""
+        self._model_flags = {flag: value for flag, value in model_flags.items() if value is not None}
+        self._agents: dict[str, tuple[Registration, AgentSpec]] = {}
         for name in agent_names() if names is None else names:
             try:
                 registration = find_agent(name)
+                self._agents[name] = registration, self._spec(name, registration)
             except TalesError as error:
                 if names is not None:
                     raise
-                log.warning("%s", error)
-                continue
-            if not getattr(registration.klass, "interactive", False):
-                self.agents[name] = registration
-            elif names is not None:
-                raise UsageError(f"The agent {name} plays at the terminal. Leave it out of --agents.")
+                log.log(logging.DEBUG if isinstance(error, UsageError) else logging.WARNING, "%s", error)
 
-    def build(
-        self, name: str, assists: Collection[str], nb_steps: int, game_seed: int | None
-    ) -> tuple[AgentSpec, RunSettings]:
-        """An agent that is ready to play, and the settings of its run."""
-        if name not in self.agents:
-            raise UsageError("Pick an agent from the list.")
-        parser = _Parser(name)
-        if add_arguments := self.agents[name].add_arguments:
-            add_arguments(parser)
-        flags = vars(parser.parse_args([]))
-        spec = AgentSpec.of(name, {flag: value for flag, value in self._overrides.items() if flag in flags})
-        sample, settings = spec.prepare(assists=tuple(assists), nb_steps=nb_steps, game_seed=game_seed)
-        spec.check_setup(sample)
+    def describe(self) -> list[dict[str, object]]:
+        return [
+            {"name": name, "description": registration.desc, "model": spec.flags.get("llm")}
+            for name, (registration, spec) in self._agents.items()
+        ]
+
+    def prepare(self, name: str, game: str, run: Mapping[str, Any]) -> tuple[AgentSpec, RunSettings]:
+        """An agent that is ready to play, and the settings of its run. `run` has those not its own."""
+        if name not in self._agents:
+            raise UsageError(f"This server offers no agent {name!r}. Its --agents flag says which it offers.")
+        _, spec = self._agents[name]
+        try:
+            sample, settings = spec.prepare(**run)
+            spec.check_setup(sample, [game])
+        except TalesError as error:
+            raise UsageError(scrub(str(error), spec.flags)) from error
         return spec, settings
+
+    def _spec(self, name: str, registration: Registration) -> AgentSpec:
+        if getattr(registration.klass, "interactive", False):
+            raise UsageError(f"The agent {name} plays at the terminal. Leave it out of --agents.")
+        parser = _Parser(name)
+        if registration.add_arguments:
+            registration.add_arguments(parser)
+        parser.parse_args([])
+        own = {action.dest for action in parser._actions}
+        return AgentSpec.of(name, {flag: value for flag, value in self._model_flags.items() if flag in own})

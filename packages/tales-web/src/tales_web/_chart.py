@@ -1,11 +1,13 @@
-"""Draws a map as SVG."""
+"""Turns a map into the shapes that the page draws."""
 
 import textwrap
 from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
 
-from tales.mapping import GameMap, Room
+from tales.mapping import Exit, GameMap, Room, movement, read_exits
+from tales.text import plain
 from tales_web._layout import COMPASS, HEADINGS, Cell, Door, Passage, passages, place
-from tales_web._markup import as_text
 
 _CELL_WIDTH, _CELL_HEIGHT = 152, 80
 _ROOM_WIDTH, _ROOM_HEIGHT = 116, 42
@@ -13,35 +15,64 @@ _MARGIN = 8
 _STUB = 12
 _LANES = (0, 5, -5)
 """Passages that share a gap run side by side."""
-_SMALLEST_SCALE = 0.72
+_GO_TO = "go to "
 
 
-def chart(game_map: GameMap) -> str:
-    cells = place(game_map)
+def chart(game_map: GameMap) -> dict[str, Any]:
+    drawn = _with_named_exits(game_map)
+    cells = place(drawn)
     xs, ys = zip(*cells.values(), strict=True)
     left, top = (min(xs) - 0.5) * _CELL_WIDTH - _MARGIN, (min(ys) - 0.5) * _CELL_HEIGHT - _MARGIN
     width = (max(xs) - min(xs) + 1) * _CELL_WIDTH + 2 * _MARGIN
     height = (max(ys) - min(ys) + 1) * _CELL_HEIGHT + 2 * _MARGIN
-    walked = sorted(passages(game_map, cells), key=lambda passage: not passage.bends)
-    doors = {door for passage in walked for door in (passage.start, passage.end)}
-    shapes = [_passage(passage, _LANES[number % len(_LANES)]) for number, passage in enumerate(walked)]
-    shapes += [_room(game_map, room, cells[room.id], doors) for room in game_map.rooms.values()]
-    return (
-        f'<svg role="img" aria-label="The rooms visited" viewBox="{left:g} {top:g} {width} {height}" '
-        f'style="max-width:{width}px;max-height:{height}px;'
-        f'min-width:{width * _SMALLEST_SCALE:.0f}px;min-height:{height * _SMALLEST_SCALE:.0f}px">'
-        f"{''.join(shapes)}</svg>"
-    )
+    joins = sorted(passages(drawn, cells), key=lambda passage: not passage.bends)
+    doors = {door for passage in joins for door in (passage.start, passage.end)}
+    walked = {
+        frozenset((cells[room.id], cells[out.to]))
+        for room in game_map.rooms.values()
+        for out in room.exits.values()
+        if out.to
+    }
+    return {
+        "box": [left, top, width, height],
+        "roomSize": [_ROOM_WIDTH, _ROOM_HEIGHT],
+        "passages": [
+            _passage(join, _LANES[number % len(_LANES)], walked) for number, join in enumerate(joins)
+        ],
+        "rooms": [_room(drawn, room, cells[room.id], doors) for room in drawn.rooms.values()],
+        "text": plain(game_map.render()),
+    }
 
 
-def _passage(passage: Passage, lane: int) -> str:
+def _with_named_exits(game_map: GameMap) -> GameMap:
+    """A copy in which an exit such as `go to kitchen` leads to a room of that name, walked or not."""
+    drawn = GameMap()
+    drawn.rooms = {name: replace(room, exits=dict(room.exits)) for name, room in game_map.rooms.items()}
+    drawn.here = drawn.rooms[game_map.here.id] if game_map.here else None
+    named = {room.name.lower(): room for room in drawn.rooms.values() if room.name}
+    for room in list(drawn.rooms.values()):
+        # A blocked exit may be any words that the player typed, so it counts only if the room lists it.
+        untried = [out.command for out in room.exits.values() if out.untried]
+        for command in [*untried, *read_exits(room.description)]:
+            name, way = command.removeprefix(_GO_TO).lower(), movement(command) or command
+            if command.startswith(_GO_TO) and not (way in room.exits and room.exits[way].to):
+                goal = named.setdefault(name, Room(command, name))
+                drawn.rooms[goal.id] = goal
+                room.exits[way] = Exit(command, None if goal is room else goal.id)
+    return drawn
+
+
+def _passage(passage: Passage, lane: int, walked: Collection[frozenset[Cell]]) -> dict[str, Any]:
     bends = [
         f"{x * _CELL_WIDTH + lane * bool(x % 1):g},{y * _CELL_HEIGHT + lane * bool(y % 1):g}"
         for x, y in passage.bends
     ]
     kind = "passage" + " winding" * bool(bends) + " other" * (passage.way not in COMPASS)
-    points = " ".join([_at(passage.start), *bends, _at(passage.end)])
-    return f'<polyline class="{kind}" points="{points}"><title>{as_text(passage.way)}</title></polyline>'
+    return {
+        "way": plain(passage.way),
+        "kind": kind if frozenset((passage.start.cell, passage.end.cell)) in walked else "untried",
+        "points": " ".join([_at(passage.start), *bends, _at(passage.end)]),
+    }
 
 
 def _at(door: Door, beyond: int = 0) -> str:
@@ -54,24 +85,18 @@ def _at(door: Door, beyond: int = 0) -> str:
     )
 
 
-def _room(game_map: GameMap, room: Room, cell: Cell, walked: Collection[Door]) -> str:
-    x, y, label = cell[0] * _CELL_WIDTH, cell[1] * _CELL_HEIGHT, game_map.label(room)
+def _room(game_map: GameMap, room: Room, cell: Cell, walked: Collection[Door]) -> dict[str, Any]:
+    label = plain(game_map.label(room))
     untried = [way for way, out in room.exits.items() if out.untried]
     doors = [Door(cell, HEADINGS[way]) for way in untried if way in HEADINGS]
-    stubs = [
-        f'<polyline class="untried" points="{_at(door)} {_at(door, _STUB)}"/>'
-        for door in doors
-        if door not in walked
-    ]
-    lines = textwrap.wrap(label, 14, max_lines=2, placeholder="…")
-    words = [
-        f'<text x="{x}" y="{y + 14 * number - 7 * (len(lines) - 1)}">{as_text(line)}</text>'
-        for number, line in enumerate(lines)
-    ]
-    tip = label + (f"\nNot tried: {', '.join(untried)}" if untried else "")
-    return (
-        f'<g class="room{" here" * (room is game_map.here)}{" unlit" * room.dark}">'
-        f"<title>{as_text(tip)}</title>{''.join(stubs)}"
-        f'<rect x="{x - _ROOM_WIDTH // 2}" y="{y - _ROOM_HEIGHT // 2}" '
-        f'width="{_ROOM_WIDTH}" height="{_ROOM_HEIGHT}" rx="8"/>{"".join(words)}</g>'
-    )
+    return {
+        "kind": "room"
+        + " here" * (room is game_map.here)
+        + " unlit" * room.dark
+        + " unseen" * (not room.visits),
+        "x": cell[0] * _CELL_WIDTH,
+        "y": cell[1] * _CELL_HEIGHT,
+        "lines": textwrap.wrap(label, 14, max_lines=2, placeholder="…"),
+        "tip": label + (f"\nNot tried: {plain(', '.join(untried))}" if untried else ""),
+        "stubs": [f"{_at(door)} {_at(door, _STUB)}" for door in doors if door not in walked],
+    }

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from tales.mapping import GameMap, opposite
+from tales.mapping import GameMap, Room, opposite
 
 Cell = tuple[int, int]
 Point = tuple[float, float]
@@ -42,16 +42,13 @@ class Passage(NamedTuple):
 
 
 def place(game_map: GameMap) -> dict[str, Cell]:
-    """Each room's cell, by id. A room goes beside the earliest room that leads to it."""
+    """Each room's cell, by id. A room goes beside an earlier one, on the side that is best known."""
     cells: dict[str, Cell] = {}
+    links = _links(game_map)
     for room in game_map.rooms:
-        entrances = (
-            (cells[origin], way)
-            for origin in cells
-            for way, out in game_map.rooms[origin].exits.items()
-            if out.to == room
-        )
-        (x, y), way = next(entrances, (next(reversed(cells.values()), (0, 0)), ""))
+        known = [(cells[other], way) for other, way in links[room] if other in cells]
+        last = next(reversed(cells.values()), (0, 0))
+        (x, y), way = min(known, key=lambda link: link[1] not in COMPASS, default=(last, ""))
         across, down = HEADINGS.get(way, (0, 0))
         cell = (x + across, y + down)
         if cell in cells.values():
@@ -61,6 +58,38 @@ def place(game_map: GameMap) -> dict[str, Cell]:
                 cell = _free_cell((x, y), (across, down), set(cells.values()))
         cells[room] = cell
     return cells
+
+
+def _bearing(origin: Room, way: str, goal: Room) -> str:
+    """The direction in which a way such as `enter window` leads, if the two rooms' other exits tell it."""
+    if way in HEADINGS:
+        return way
+    walked = (side for side, out in origin.exits.items() if out.to == goal.id)
+    walked_back = (opposite(side) for side, out in goal.exits.items() if out.to == origin.id)
+    if side := next((side for side in (*walked, *walked_back) if side in COMPASS), None):
+        return side
+    # An exit of the goal that is not yet explained may be this one, unless the origin has another there.
+    taken = {side for side, out in origin.exits.items() if out.to or out.untried}
+    free = [opposite(side) or "" for side, out in goal.exits.items() if out.untried and side in COMPASS]
+    free = [side for side in free if side not in taken]
+    return free[0] if len(free) == 1 else way
+
+
+def _links(game_map: GameMap) -> dict[str, list[tuple[str, str]]]:
+    """For each room, the rooms that lead to it and the way from there. Then those that it leads to."""
+    rooms = game_map.rooms
+    walked = [
+        (room.id, _bearing(room, way, rooms[out.to]), out.to)
+        for room in rooms.values()
+        for way, out in room.exits.items()
+        if out.to
+    ]
+    links: dict[str, list[tuple[str, str]]] = {room: [] for room in rooms}
+    for origin, way, goal in walked:
+        links[goal].append((origin, way))
+    for origin, way, goal in walked:
+        links[origin].append((goal, opposite(way) or ""))
+    return links
 
 
 def passages(game_map: GameMap, cells: dict[str, Cell]) -> Iterator[Passage]:

@@ -2,65 +2,97 @@
 
 import argparse
 import logging
-import os
-from contextlib import ExitStack, closing
-from importlib.util import find_spec
+import time
+from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tales import registry, serving
+from tales.commandline import DISGUISE, ENGINE_OPTION, handle_stop_signals, whole_number
 from tales.errors import Unavailable
+from tales.limits import COUNTS
+from tales_web._agents import WatchableAgents, add_model_flags
+
+if TYPE_CHECKING:
+    from tales_web._open_games import OpenGames
 
 __all__ = ["add_arguments", "run"]
 
-log = logging.getLogger("tales.mcp")
+log = logging.getLogger("tales.web")
+
+_LAST_REPLY_SECONDS = 30
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the flags of `tales web` to `parser`."""
-    parser.add_argument("--game", help="the game that the page opens with (default: the visitor picks)")
-    parser.add_argument("--log-dir", type=Path, metavar="DIR", help="where play is stored (default: logs)")
-    parser.add_argument(
+    add = parser.add_argument
+    add("--game", help="the game that the page opens with (default: the visitor picks)")
+    add("--log-dir", type=Path, metavar="DIR", help="where play is stored (default: logs)")
+    add(
         "--agents",
         nargs="*",
         metavar="NAME",
         help="those that can be watched (default: all installed on loopback, and none on another --host)",
     )
-    parser.add_argument("--llm", metavar="MODEL", help="the model, for the agents that take one")
-    parser.add_argument("--api-base", metavar="URL", help="the server of that model")
+    add(
+        "--nb-steps",
+        type=whole_number(1, COUNTS["steps"]),
+        default=100,
+        metavar="N",
+        help="the steps that the page proposes for an agent (default: %(default)s)",
+    )
+    add("--protocol", choices=("standard", "paper"), default="standard", help="as for `tales run`")
+    add("--engine-option", **ENGINE_OPTION)
+    add("--disguise", dest="engine_option", **DISGUISE)
     serving.add_http_arguments(parser, port=7860)
+    parser.set_defaults(model_flags=add_model_flags(parser))
 
 
 def run(args: argparse.Namespace) -> int:
     """Serve the page until stopped, and return the exit code. Raises `TalesError` if it can't start."""
-    if find_spec("gradio") is None:
-        raise Unavailable(
-            "`tales web` needs Gradio. "
-            "In a clone of TALES, `uv pip install './packages/tales-web[web]'` adds it."
-        )
+    from tales.hosting import EnginePool, Recorder
+    from tales.store import RunSettings
+    from tales_web._addresses import Addresses
+    from tales_web._game import Host
+    from tales_web._open_games import OpenGames
+    from tales_web._service import Service
+
     if not registry.adapters():
         raise Unavailable(next(iter((registry.broken() | registry.missing()).values())))
     game = registry.resolve(args.game) if args.game else None
-    os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
+    options = registry.options_by_framework(dict(args.engine_option or ()), registry.envs)
+    if game:
+        registry.options_of(game, options)
+    settings = RunSettings(agent="", protocol=args.protocol, nb_steps=args.nb_steps, options=options)
     log.setLevel(logging.INFO)
     logging.getLogger("tales.recorder").setLevel(logging.INFO)
-
-    from tales.hosting import EnginePool, Recorder
-    from tales_mcp.games import OpenGames
-    from tales_web._agents import WatchableAgents
-    from tales_web._visits import Visits
 
     with ExitStack() as stack:
         listener = stack.enter_context(serving.listen(args.host, args.port))
         # Whoever watches a model play spends the owner's key.
         names = [] if args.agents is None and not serving.is_private(listener) else args.agents
-        agents = WatchableAgents(names, {"llm": args.llm, "api_base": args.api_base})
+        agents = WatchableAgents(names, {flag: getattr(args, flag) for flag in args.model_flags})
         recorder = Recorder(args.log_dir)
-        open_games = stack.enter_context(closing(OpenGames(args.max_games, args.idle_timeout)))
-        visits = Visits(open_games, stack.enter_context(EnginePool()), recorder, agents)
-        stack.callback(visits.stop_agents)  # or the end of their engines would count as their failure
+        host = Host(stack.enter_context(EnginePool()), recorder, Addresses(recorder.log_dir))
+        open_games = OpenGames(args.max_games, args.idle_timeout)
+        stack.callback(_close, open_games)  # before the engines, whose end would count as an agent's failure
 
         from tales_web._app import build_app
 
-        app = build_app(visits, game, serving.trusted(args.host, *args.allow_host))
+        service = Service(host, open_games, agents, settings, game)
+        app = build_app(service, serving.trusted(args.host, *args.allow_host))
+        log.info("Games are kept in %s", recorder.log_dir)
         log.info("Play at %s (Ctrl-C stops it)", serving.address(listener))
         return serving.until_stopped(lambda: serving.serve_http(app, listener))
+
+
+def _close(open_games: "OpenGames") -> None:
+    """A reply that is on its way has been paid for, so it is worth a wait."""
+    signals: list[int] = []
+    handle_stop_signals(signals.append)
+    deadline = time.monotonic() + _LAST_REPLY_SECONDS
+    if games := [game for game in open_games.close() if not game.released.wait(0.2)]:
+        log.info("Waiting up to %d s for a model's reply. Ctrl-C gives it up.", _LAST_REPLY_SECONDS)
+    for game in games:
+        while not (game.released.wait(0.1) or signals or time.monotonic() > deadline):
+            pass

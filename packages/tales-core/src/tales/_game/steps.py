@@ -112,7 +112,7 @@ class Summary(Model):
 
 
 class End(Model):
-    """Ends the episode, unless more lines follow: a failed episode can be tried again."""
+    """Ends the episode, unless more lines follow: a failed one can be tried again, and a person may go on."""
 
     type: Literal["end"] = "end"
     status: Literal["finished", "failed"]

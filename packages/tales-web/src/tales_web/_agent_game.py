@@ -1,0 +1,141 @@
+"""A game that an agent plays on a thread of its own, slowly enough to be followed."""
+
+import logging
+import threading
+import time
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from tales.errors import RunStopped, TalesError
+from tales.hosting import AgentSpec, failure, open_episode, play
+from tales.redaction import scrub
+from tales.store import Call, Choice, EpisodeFile, Record, Step
+from tales.text import plain
+from tales_web._addresses import Entry
+from tales_web._game import Game, Host
+
+log = logging.getLogger("tales.web")
+
+UNWATCHED_SECONDS = 120
+"""An agent stops when no page has asked for this long. A tab in the background asks once a minute."""
+
+
+class AgentGame(Game):
+    """A stopped agent waits in `check`. Its log has no end, as after Ctrl-C in a run, so it can go on."""
+
+    def __init__(self, host: Host, address: str, entry: Entry) -> None:
+        super().__init__(host, address, entry)
+        self._agent: AgentSpec | None = None
+        """It is set while the agent's thread lives."""
+        self._playing = self._closed = False
+        self._pace: float | None = None
+        self._stepped_at = self._viewed_at = time.monotonic()
+        self._asked_at: float | None = None
+        self._setback: str | None = None
+        self._notice: str | None = None
+        self._held = 0
+
+    @property
+    def busy(self) -> bool:
+        with self._changed:
+            return self._agent is not None and (self._playing or not self._held)
+
+    @property
+    def needs_agent(self) -> bool:
+        """Whether going on takes a call of `start`."""
+        return self._agent is None and not (self._end and self._end.status == "finished")
+
+    def start(self, agent: AgentSpec) -> None:
+        """Let a new instance of the agent play from where the log ends."""
+        if file := self._open_log():
+            fresh = open_episode(file.past, self.entry.settings, self._host.engines)
+            self._episode.close()
+            self._episode, self._file = fresh, file
+        else:
+            file = self._begin_log(agent.seed(0))
+        with self._changed:
+            self._agent, self._playing, self._notice, self._end = agent, True, None, None
+        threading.Thread(target=self._run, args=(agent, file), name="tales-watched", daemon=True).start()
+
+    def control(self, playing: bool | None, pace: float | None) -> None:
+        with self._changed:
+            if playing is not None and self._agent:
+                self._playing, self._notice = playing, None
+            self._pace = self._pace if pace is None else pace
+            self._viewed_at = time.monotonic()
+            self._changed.notify_all()
+
+    def view(self, after: int | None) -> dict[str, Any]:
+        self._viewed_at = time.monotonic()
+        return super().view(after)
+
+    def check(self) -> None:
+        """Hold the agent until its next step is due, and for as long as it is stopped."""
+        with self._changed:
+            while not self._closed:
+                now = time.monotonic()
+                if self._playing and now > self._viewed_at + UNWATCHED_SECONDS:
+                    self._playing, self._notice = False, "Nobody was watching."
+                left = self._stepped_at + (self._pace or 0) - now
+                if self._playing and left <= 0:
+                    return
+                self._held += 1
+                self._changed.wait(left if self._playing else None)
+                self._held -= 1
+        raise RunStopped("The game was closed.")
+
+    def waiting(self, setback: str | None = None) -> None:
+        with self._changed:
+            if setback is None:
+                self._asked_at = time.monotonic()
+            self._setback = setback and self._agent and scrub(setback, self._agent.flags)
+
+    def append(self, *records: Record) -> None:
+        super().append(*records)
+        if isinstance(records[-1], Step):
+            self._stepped_at, self._asked_at = time.monotonic(), None
+        elif isinstance(records[-1], Call | Choice):
+            self._asked_at = self._setback = None
+            self.check()  # what was paid for is stored, but after Stop it is not played
+
+    def close(self) -> None:
+        """An agent that still waits for its model stores the reply, and then releases the engine itself."""
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+            if self._agent is None:
+                super().close()
+
+    def _state(self) -> dict[str, Any]:
+        end, asked_at = self._end, self._asked_at
+        state = "playing" if self._playing else "stopped"
+        if end and not self._agent:
+            state = "failed" if end.status == "failed" else "resigned" if end.resigned else "over"
+        return {
+            "state": state,
+            "notice": plain((end.error if end else self._notice) or ""),
+            "pace": self._pace,
+            "waited": None if asked_at is None else int(time.monotonic() - asked_at),
+            "setback": plain(self._setback or ""),
+        }
+
+    def _run(self, agent: AgentSpec, file: EpisodeFile) -> None:
+        header = file.past.header
+        build = partial(agent.build, self.entry.settings, header.agent_seed, header.game)
+        try:
+            play(build, self._episode, file.past, self)
+        except BaseException as error:  # an agent may even call sys.exit()
+            if not self._closed:
+                end = failure(error, agent.flags)
+                log.warning("%s stopped: %s", agent.name, end.error)
+                self._notice = end.error
+                # As in a run, a model that can't be reached is no failure of the episode.
+                if not isinstance(error, RunStopped):
+                    with suppress(TalesError):
+                        self.append(end)
+        finally:
+            with self._changed:
+                self._agent, self._playing, self._asked_at, self._setback = None, False, None, None
+                if self._closed:
+                    super().close()
