@@ -31,7 +31,7 @@ _HEADERS = {
     "x-content-type-options": "nosniff",
     "cache-control": "no-cache",
 }
-_STATUSES = {NoSuchGame: 404, OutOfStep: 409}
+_STATUSES: dict[type[TalesError], int] = {NoSuchGame: 404, OutOfStep: 409}
 
 
 class _Target(BaseModel):

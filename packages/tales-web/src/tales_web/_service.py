@@ -24,7 +24,7 @@ Json = dict[str, Any]
 
 MOST_STEPS = 1000
 """Of a watched agent, unless `--nb-steps` is higher."""
-_BY_HAND = {"agent": "human", "assists": ("admissible-commands", "inspect"), "nb_steps": None}
+_BY_HAND: Json = {"agent": "human", "assists": ("admissible-commands", "inspect"), "nb_steps": None}
 _OF_THE_RUN = {"protocol", "options", "game_seed", "nb_steps", "assists"}
 
 
@@ -96,7 +96,7 @@ class Service:
         if address in self.host.addresses:
             return self._open(address)
         name, seed = self._instance(request)
-        run = self.settings.model_dump(include={"protocol", "options"}) | {"game_seed": seed}
+        run: Json = self.settings.model_dump(include={"protocol", "options"}) | {"game_seed": seed}
         if (watch := request.watch) is None:
             entry = Entry(game=name, settings=RunSettings(**run, **_BY_HAND))
             game: Game = OwnGame(self.host, address, entry)
