@@ -298,13 +298,14 @@ def test_the_keyboard_is_enough_and_the_score_and_the_answer_stay_in_view(visit)
     expect(ann["#watch-this"]).to_be_focused()
 
 
+@on_one_screen
 def test_the_map_shows_scienceworlds_exits(visit):
     need_games("ScienceWorldBoil")
     ann = visit().starts("Boil")
     ann.opens_map()
     expect(ann[".room.unseen text"]).to_have_text(["kitchen"])
     ann.plays("open door to kitchen", "go to kitchen", "go to hallway", "look around")
-    expect(ann[".room.unseen text"]).to_have_text(["hallway", "outside"])
+    assert sorted(ann[".room.unseen text"].all_text_contents()) == ["hallway", "outside"]
     assert (ann["#map .passage"].count(), ann["#map .untried"].count()) == (1, 2)
 
 

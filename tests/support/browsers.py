@@ -43,6 +43,8 @@ FIREFOX_PREFERENCES = {
     "services.settings.server": "data:,#remote-settings-dummy/v1",
     "toolkit.telemetry.server": "",
     "toolkit.telemetry.unified": False,
+    # Playwright loses track of a page that Back takes from this cache. In Chromium it turns it off itself.
+    "browser.sessionhistory.max_total_viewers": 0,
     # These only save time: no spare process, and no second one when a page leaves about:blank.
     "dom.ipc.processPrelaunch.enabled": False,
     "fission.autostart": False,

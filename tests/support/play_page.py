@@ -50,7 +50,8 @@ class Visitor:
     def watches(self, agent, steps):
         self.presses("Watch an agent")
         self["#agent"].select_option(agent)
-        self["#steps"].fill(str(steps))
+        self["#steps"].press("Control+a")  # in Firefox, `fill` adds to a number that is there
+        self.page.keyboard.type(str(steps))
         self.presses("Watch")
         self["#status span"].first.wait_for()
 
