@@ -52,7 +52,7 @@ def add_http_arguments(parser: "argparse._ActionsContainer", port: int) -> None:
         type=whole_number(1),
         default=1800,
         metavar="SECONDS",
-        help="a game ends when it has been left alone this long (default: %(default)s)",
+        help="a game is closed when it has been left alone this long (default: %(default)s)",
     )
 
 

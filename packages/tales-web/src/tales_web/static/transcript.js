@@ -63,12 +63,13 @@ function shown({ thoughts, command, gain, text, outcome, restart }, player) {
 }
 
 /** Paragraphs. Those that are laid out with spaces keep their columns, and a drawing is not read out. */
-function said(text) {
-  const paragraphs = text.split(/\n(?:[ \t]*\n)+/).map((paragraph) => paragraph.replace(/^\n|\s+$/g, ""));
+function said(answer) {
+  const paragraphs = answer.split(/\n(?:[ \t]*\n)+/).map((paragraph) => paragraph.replace(/^\n|\s+$/g, ""));
   return paragraphs.filter(Boolean).map((paragraph) => {
     if (paragraph.split("\n").length > 3 && !/[\p{L}\p{N}]/u.test(paragraph)) {
       return html("p", { class: "drawing", "aria-hidden": "true" }, paragraph);
     }
-    return html("p", { class: /\S {3,}\S/.test(paragraph) ? "said columns" : "said" }, paragraph);
+    const text = paragraph.includes("\n") ? paragraph : paragraph.trim(); // it was centred for 80 columns
+    return html("p", { class: /\S {3,}\S/.test(paragraph) ? "said columns" : "said" }, text);
   });
 }
