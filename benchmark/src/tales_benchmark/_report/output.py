@@ -1,12 +1,12 @@
 """Write a report's file whole or not at all."""
 
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
+from tales import files
 from tales.errors import UsageError
 from tales.store import MANIFEST
 
@@ -22,14 +22,10 @@ def replacing(path: Path) -> Iterator[Path]:
     target = path.resolve()
     if _belongs_to_a_run(target):
         raise UsageError(f"{path} would be taken for part of a stored run. Write somewhere else.")
-    draft = target.with_name(f".{target.name}.{os.getpid()}.partial")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        with files.replacing(target) as draft:
             yield draft
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
     except OSError as error:
         raise UsageError(f"Can't write {path}: {error.strerror or error}. Choose another place.") from error
 

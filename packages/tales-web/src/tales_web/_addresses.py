@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from tales.errors import RunStopped, StoreError, UsageError
+from tales.files import replacing
 from tales.store import RunSettings
 
 
@@ -43,11 +44,10 @@ class Addresses:
             ) from error
 
     def write(self, address: str, entry: Entry) -> None:
-        draft = self._path(address).with_suffix(".partial")
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
-            draft.write_text(entry.model_dump_json(), encoding="utf-8")
-            draft.replace(self._path(address))
+            with replacing(self._path(address)) as draft:
+                draft.write_text(entry.model_dump_json(), encoding="utf-8")
         except OSError as error:
             raise RunStopped(
                 f"Can't write in {self._folder}: {error.strerror}. Make room or choose another --log-dir."

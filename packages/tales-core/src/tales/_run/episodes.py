@@ -18,6 +18,7 @@ from tales._run import lines
 from tales._run.records import Call, Header, Message, Note, Record, Usage
 from tales._run.requests import spell_out
 from tales.errors import RunStopped, StoreError
+from tales.files import replacing
 from tales.text import first_problem
 
 Status = Literal["finished", "failed", "unfinished"]
@@ -243,9 +244,8 @@ class EpisodeFile(Sink):
         with writing(path):
             if past is None:
                 content, self._check = self._encode([header, *records], "")
-                draft = path.with_suffix(".partial")
-                draft.write_bytes(content)
-                draft.replace(path)
+                with replacing(path) as draft:
+                    draft.write_bytes(content)
             else:
                 content, self._check = self._repair_tail(content), lines.last_check(content)
         self._crc, self._seen = zlib.crc32(content), self._stat()

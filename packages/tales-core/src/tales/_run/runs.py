@@ -18,6 +18,7 @@ from tales._run.episodes import EpisodeFile, EpisodeLog, read_episode, writing
 from tales._run.manifest import MANIFEST, Manifest, parse_manifest, read_manifest
 from tales._run.records import Header, Message, Record, episode_key, parse_episode_key
 from tales.errors import RunStopped, StoreError
+from tales.files import replacing
 
 _EPISODES = "episodes"
 _SUPERSEDED = "superseded"
@@ -257,14 +258,12 @@ class RunWriter:
         manifest = manifest.model_copy(update={"format": manifest.settings.format})
         content = (manifest.model_dump_json(indent=2) + "\n").encode()
         parse_manifest(content, self.folder / MANIFEST)  # what can't be read back must not be written
-        draft = self.folder / f".{MANIFEST}"
         with self._saving, writing(self.folder / MANIFEST):
             self.check()
-            with draft.open("wb") as file:
+            with replacing(self.folder / MANIFEST) as draft, draft.open("wb") as file:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(self.folder / MANIFEST)
             self.manifest, self._saved = manifest, content
 
     def check(self) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from tales.errors import TalesError
+from tales.files import replacing
 from tales_course._model.model import Model
 from tales_course._results import Grade, Rules, Trial
 from tales_course._sources import fetching, repositories
@@ -107,7 +108,5 @@ class Grading:
 
 
 def write_whole(path: Path, text: str) -> None:
-    """An interruption leaves the old file or the new one, never a part."""
-    draft = path.with_name(f"{path.name}.partial")
-    draft.write_bytes(text.encode())
-    draft.replace(path)
+    with replacing(path) as draft:
+        draft.write_bytes(text.encode())
