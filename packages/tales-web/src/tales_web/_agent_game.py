@@ -89,7 +89,7 @@ class AgentGame(Game):
         with self._changed:
             if setback is None:
                 self._asked_at = time.monotonic()
-            self._setback = setback and self._agent and scrub(setback, self._agent.flags)
+            self._setback = scrub(setback, self._agent.flags) if setback and self._agent else None
 
     def append(self, *records: Record) -> None:
         super().append(*records)

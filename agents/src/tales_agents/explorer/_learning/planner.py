@@ -35,6 +35,21 @@ class Planner:
         self._score, self._cut_short = opening.score, False
         self._begin_life(typed_restart=False)
 
+    def _begin_life(self, *, typed_restart: bool) -> None:
+        self._life: list[RouteStep] = []
+        self._typed_restart = typed_restart
+        self._opened = not typed_restart
+        """The game has shown its opening, so a route can begin."""
+        self._idle = self._wandering = 0
+        self._missed = False
+        self._plan = self._choose_plan()
+        self._ahead = deque(self._plan.route)
+        if attempt := self._schedule.attempt:
+            thoroughly = self._plan.aim in (Aim.REPEAT, Aim.BRANCH) and attempt % 2 == 0
+            self._memory.reconsider(thoroughly=thoroughly)
+            # This puts off going back for old points until the branch has new ones to add them to.
+            self._memory.lessons.fruitless_lives = int(self._plan.aim is Aim.BRANCH)
+
     def decide(self) -> Decision | None:
         """The next command of a route or a restart, or `None` to explore. It may raise `Resign`."""
         memory, schedule = self._memory, self._schedule
@@ -150,21 +165,6 @@ class Planner:
                 self._may_restart = False
             else:
                 self._archive.note_missed(self._plan, first)
-
-    def _begin_life(self, *, typed_restart: bool) -> None:
-        self._life: list[RouteStep] = []
-        self._typed_restart = typed_restart
-        self._opened = not typed_restart
-        """The game has shown its opening, so a route can begin."""
-        self._idle = self._wandering = 0
-        self._missed = False
-        self._plan = self._choose_plan()
-        self._ahead = deque(self._plan.route)
-        if attempt := self._schedule.attempt:
-            thoroughly = self._plan.aim in (Aim.REPEAT, Aim.BRANCH) and attempt % 2 == 0
-            self._memory.reconsider(thoroughly=thoroughly)
-            # This puts off going back for old points until the branch has new ones to add them to.
-            self._memory.lessons.fruitless_lives = int(self._plan.aim is Aim.BRANCH)
 
     def _choose_plan(self) -> Plan:
         archive, schedule = self._archive, self._schedule
