@@ -1,6 +1,5 @@
 """Read and append to one episode's file."""
 
-import os
 import threading
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -256,12 +255,8 @@ class EpisodeFile(Sink):
         with self._lock, writing(self.path):
             self.check()
             content, check = self._encode(records, self._check)
-            # Opened for each write, so that the limit on open files is no limit on concurrency.
-            with open(os.open(self.path, os.O_WRONLY | os.O_APPEND), "ab") as file:
-                file.write(content)
-                if any(isinstance(record, Call) for record in records):  # paid for: worth a power cut
-                    file.flush()
-                    os.fsync(file.fileno())
+            paid_for = any(isinstance(record, Call) for record in records)
+            lines.append(self.path, content, through_power_cuts=paid_for)
             self._check, self._crc, self._seen = check, zlib.crc32(content, self._crc), self._stat()
 
     def check(self) -> None:

@@ -3,6 +3,7 @@
 import codecs
 import hashlib
 import json
+import os
 from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import Path
@@ -32,6 +33,19 @@ def encode(record: Record, last_check: str) -> tuple[bytes, str]:
         raise ValueError(f"it is longer than the limit of {TEXT_BYTES >> 20} MiB")
     _records().validate_json(line)
     return line, content["check"]
+
+
+def append(path: Path, content: bytes, *, through_power_cuts: bool) -> None:
+    """The file is opened for each write, so that the limit on open files is no limit on concurrency."""
+    # A file object would double the system calls, each of which hands the interpreter to another thread.
+    file = os.open(path, os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0))
+    try:
+        while content:
+            content = content[os.write(file, content) :]
+        if through_power_cuts:
+            os.fsync(file)
+    finally:
+        os.close(file)
 
 
 def read(path: Path) -> bytes:

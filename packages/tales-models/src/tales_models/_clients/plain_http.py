@@ -18,10 +18,19 @@ _Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)  # neit
 
 
 class _Socket(socket.socket):
-    def allow(self, seconds: float) -> None:
-        """Limit the time of all that follows, and not only of each wait."""
-        self._deadline = time.monotonic() + seconds
+    """It holds a request back until `send_whole`, so that the server is woken once."""
+
+    _unsent = b""
+
+    def sendall(self, content: Any, flags: int = 0) -> None:
+        self._unsent += content
+
+    def send_whole(self, seconds: float) -> None:
+        """`seconds` limits the time of all that follows, and not only of each wait."""
+        content, self._unsent, self._deadline = self._unsent, b"", time.monotonic() + seconds
         self.settimeout(seconds)
+        with suppress(ConnectionError):  # a server may refuse a long request before it has read it
+            super().sendall(content)
 
     def recv_into(self, *arguments: Any, **more: Any) -> int:
         if (left := self._deadline - time.monotonic()) <= 0:
@@ -40,11 +49,10 @@ class PlainTransport(httpx2.BaseTransport):
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
         http = self._connect(request.url)
         assert isinstance(http.sock, _Socket)
-        http.sock.allow(self._seconds)
         sent = {name.decode(): text for name, text in request.headers.raw}
         try:
-            with suppress(ConnectionError):  # a server may refuse a long request before it has read it
-                http.request(request.method, request.url.raw_path.decode(), request.read(), sent)
+            http.request(request.method, request.url.raw_path.decode(), request.read(), sent)
+            http.sock.send_whole(self._seconds)
             with http.getresponse() as answer:
                 content = answer.read()
         except (OSError, HTTPException) as error:
