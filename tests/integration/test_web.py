@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from support import cli
-from support.browsers import go_back, on_one_screen
+from support.browsers import go_back, low_contrast, on_one_screen
 from support.mcp_servers import listening, stored
 from support.model_server import Answer, Failure, ModelServer
 from support.needs import need_games
@@ -309,32 +309,10 @@ def test_the_map_shows_scienceworlds_exits(visit):
     assert (ann["#map .passage"].count(), ann["#map .untried"].count()) == (1, 2)
 
 
-CONTRASTS = """() => {
-    const channels = colour => colour.match(/[\\d.]+/g).map(Number);
-    const light = colour => channels(colour).slice(0, 3)
-        .map(value => (value /= 255) <= 0.04045 ? value / 12.92 : ((value + 0.055) / 1.055) ** 2.4)
-        .reduce((sum, value, place) => sum + value * [0.2126, 0.7152, 0.0722][place], 0.05);
-    const behind = element => {
-        if (element.matches("text")) return getComputedStyle(element.parentNode.querySelector("rect")).fill;
-        const colour = getComputedStyle(element).backgroundColor;
-        return channels(colour)[3] === 0 ? behind(element.parentElement) : colour;
-    };
-    const writes = element => element.matches("input[placeholder], select")
-        || [...element.childNodes].some(node => node.nodeType === Node.TEXT_NODE && node.data.trim());
-    return [...document.body.querySelectorAll("*")]
-        .filter(element => element.getClientRects().length && writes(element))
-        .flatMap(element => [null, ...element.placeholder ? ["::placeholder"] : []].map(part => {
-            const style = getComputedStyle(element, part);
-            const pair = [light(element.matches("text") ? style.fill : style.color), light(behind(element))];
-            return [Math.max(...pair) / Math.min(...pair) * style.opacity, element.outerHTML.slice(0, 80)];
-        }));
-}"""
-
-
 @on_one_screen
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_all_text_has_enough_contrast(visit, site, network, scheme):
-    ann, measured = visit(network.url, scheme=scheme).starts("zork1"), []
+    ann = visit(network.url, scheme=scheme).starts("zork1")
     dark = ann.page.evaluate("getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0] < 128")
     assert dark == (scheme == "dark")
     ann.plays(*TO_THE_KITCHEN, "up", "down", "west", "take sword", "kill me with sword")
@@ -345,23 +323,23 @@ def test_all_text_has_enough_contrast(visit, site, network, scheme):
     with network.losing_answers():
         ann.types("look")
         ann.sees("#connection", "not answering")
-        measured += ann.page.evaluate(CONTRASTS)
+        assert low_contrast(ann.page) == []
     expect(ann["#queue li"]).to_have_count(0)
 
     site.replies.put(Answer("look", fields={"reasoning_content": "Hm."}))
     ann.presses("Watch an agent")
-    measured += ann.page.evaluate(CONTRASTS)
+    assert low_contrast(ann.page) == []
     ann.presses("Cancel")
     ann.watches("zero-shot", steps=1)
     ann.sees("#status", "used all its steps")
-    measured += ann.page.evaluate(CONTRASTS)
+    assert low_contrast(ann.page) == []
 
     ann["#brand"].click()
     ann.presses("New game")
     ann.sees("#problem", "title")
-    measured += ann.page.evaluate(CONTRASTS)
-    assert len(measured) > 200
-    assert min(measured)[0] >= 4.5, min(measured)
+    assert low_contrast(ann.page) == []
+    ann["#problem"].evaluate("message => message.style.opacity = 0.3")  # the check can fail
+    assert len(low_contrast(ann.page)) == 1
 
 
 @on_one_screen

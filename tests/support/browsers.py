@@ -107,21 +107,32 @@ def low_contrast(page):
         const paintBehind = (part) => {
             if (part.parentElement) paintBehind(part.parentElement);
             paint(getComputedStyle(part).backgroundColor);
+            if (part.matches("text")) paint(getComputedStyle(part.parentNode.querySelector("rect")).fill);
         };
         const luminance = () => {
             const linear = (c) => (c <= 0.04045 ? c / 12.92 : ((c + 0.055) / 1.055) ** 2.4);
             const [r, g, b] = [...pen.getImageData(0, 0, 1, 1).data].map((c) => linear(c / 255));
             return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
         };
-        const low = [...document.body.querySelectorAll("*")].flatMap((part) => {
-            const text = [...part.childNodes].find((node) => node instanceof Text && node.data.trim());
-            if (!text || !part.checkVisibility()) return [];
+        const ifLow = (part, text, style) => {
+            if (!text?.trim()) return [];
+            pen.globalAlpha = 1;
             paint("white");
             paintBehind(part);
             const behind = luminance();
-            paint(getComputedStyle(part).color);
+            pen.globalAlpha = style.opacity;
+            paint(part.matches("text") ? style.fill : style.color);
             const ratio = Math.max(luminance() / behind, behind / luminance());
-            return ratio < 4.5 ? `${text.data.trim().slice(0, 30)}: ${ratio.toFixed(2)}` : [];
+            return ratio < 4.5 ? [`${text.trim().slice(0, 30)}: ${ratio.toFixed(2)}`] : [];
+        };
+        const low = [...document.body.querySelectorAll("*")].flatMap((part) => {
+            if (!part.checkVisibility() || !part.getClientRects().length) return [];
+            const own = [...part.childNodes].find((node) => node instanceof Text && node.data.trim());
+            const text = part.matches("input[placeholder], select") ? part.localName : own?.data;
+            return [
+                ...ifLow(part, text, getComputedStyle(part)),
+                ...ifLow(part, part.placeholder, getComputedStyle(part, "::placeholder")),
+            ];
         });
         return [...new Set(low)];
     }""")
