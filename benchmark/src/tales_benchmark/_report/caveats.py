@@ -142,8 +142,9 @@ def _on_play(result: RunResult) -> Iterator[str]:
     resigned = [episode.key for episode in result.finished if episode.resigned]
     scored = {episode.key for episode in result.finished}
     waiting = [e.key for e in result.episodes if e.status == "finished" and e.key not in scored]
+    why = f"not in the score, since each agent counts with exactly {result.attempts:,}"
     for names, noun, state in [
-        (waiting, "finished attempt", f"not in the score, which takes {result.attempts:,} from every agent"),
+        (waiting, "finished attempt", why),
         ([episode.key for episode in result.unfinished], "episode", "unfinished, not in the score"),
         (result.not_started, "game", "not started"),
         (result.completion.unasked, "episode", "in the score, though run.json does not ask for that"),

@@ -9,7 +9,7 @@ function toggleRun(event, { datasetIndex, hidden }, { chart }) {
   chart.update();
 }
 
-function drawChart(id, type, datasets, xAxis, { yTitle = "Score, %", ...options } = {}) {
+function drawChart(id, type, datasets, xAxis, { yTitle = "Score, %", yAxis, ...options } = {}) {
   Chart.getChart(id)?.destroy();
   const text = colour("--soft");
   const axis = (title, more) => ({
@@ -29,7 +29,7 @@ function drawChart(id, type, datasets, xAxis, { yTitle = "Score, %", ...options 
       animation: false,
       maintainAspectRatio: false,
       interaction: { mode: "nearest", intersect: false },
-      scales: { x: axis(...xAxis), y: axis(yTitle) },
+      scales: { x: axis(...xAxis), y: axis(yTitle, yAxis) },
       ...options,
       plugins: { legend: { position: "bottom", labels, onClick: toggleRun }, ...options.plugins },
     },
@@ -91,6 +91,7 @@ function drawByAttempt(field, yTitle) {
   const tooltip = { filter: ({ dataset }) => dataset.label, callbacks: { title: ([point]) => `Attempt ${point?.parsed.x}` } };
   drawChart(`by-attempt-${field}`, "line", datasets, ["Attempt", { min: 1, max: last, ticks: { precision: 0 } }], {
     yTitle,
+    yAxis: field === "solved" ? { max: 100 } : {},
     interaction: { mode: "index", intersect: false },
     plugins: { tooltip },
   });
