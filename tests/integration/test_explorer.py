@@ -90,6 +90,9 @@ def test_later_attempts_score_more_and_can_be_extended_and_verified(workdir):
     (plain,), (first, *_, last) = episodes("plain").values(), episodes("logs").values()
     assert first.steps == plain.steps
     assert last.summary.highscore > first.summary.highscore
+    report = tales("report", "logs").stdout
+    assert "assists: admissible-commands" in report
+    assert report.count("tuned on the 54 Jericho games") == 1
     tales("verify", "logs")
 
 

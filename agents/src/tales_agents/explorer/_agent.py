@@ -43,6 +43,7 @@ class ExplorerAgent(Agent):
     """
 
     replayable = True
+    caveat = "The explorer was tuned on the 54 Jericho games, so expect lower scores on other games."
     optional_assists = ("admissible-commands", "inspect")
     operational = Model.operational | {"system_prompt"}
 

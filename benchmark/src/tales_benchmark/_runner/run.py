@@ -47,6 +47,7 @@ def execute(plan: Plan, *, quiet: bool = False) -> Outcome:
         attempts=plan.attempts,
         planned=planned,
         unavailable=unavailable,
+        warnings=(str(caveat),) if (caveat := getattr(plan.sample, "caveat", "")) else (),
         param_labels=getattr(plan.sample, "param_labels", {}),
         sources={game: instances.source for game, instances in located.items()},
     )

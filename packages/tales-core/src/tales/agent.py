@@ -105,6 +105,8 @@ class Agent:
     """Set it if all its model calls go through `tales_models.Model`. With no `--concurrency`, a run then
     plays more than 16 episodes at once while the server keeps up. Each subclass has to set it again.
     """
+    caveat: ClassVar[str] = ""
+    """What a reader of its scores must know, such as the games that it was tuned on. Reports print it."""
     operational: ClassVar[frozenset[str]] = frozenset()
     """The names of flags that don't affect play, such as time-outs. They are not recorded, and changing
     them does not start a new run.
