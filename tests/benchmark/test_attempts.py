@@ -9,7 +9,7 @@ import pytest
 
 import tales_benchmark
 from support.cli import episodes, transcripts
-from support.needs import ROOT
+from support.needs import ROOT, needs_our_agents
 from tales.errors import StoreError
 from tales.store import find_runs, read_episode
 
@@ -231,6 +231,7 @@ def test_intervals_are_over_agents_and_not_over_their_attempts(learn, report):
     assert learning["curve_ci95"] == [[score, score] for score in learning["curve"]]
 
 
+@needs_our_agents
 def test_the_intervals_of_an_attempt_are_those_of_a_plain_run(toy, workdir):
     options = {"nb_steps": 6, "repeats": 6, "assists": ["admissible-commands"], "quiet": True}
     plain = tales_benchmark.run("random", "ladder", **options)
@@ -240,10 +241,12 @@ def test_the_intervals_of_an_attempt_are_those_of_a_plain_run(toy, workdir):
     assert learning.gain_ci95[0] < learning.gain < learning.gain_ci95[1]
 
 
+@needs_our_agents
 def test_the_walkthrough_starts_again_at_each_attempt(toy, workdir):
     assert tales_benchmark.run("walkthrough", "ladder", attempts=2, quiet=True).learning.curve == [1, 1]
 
 
+@needs_our_agents
 def test_two_curves_are_compared_on_the_attempts_that_both_have(learn, cli):
     learn(2, "--log-dir", "a")
     learn(5, "--log-dir", "b")
@@ -291,6 +294,7 @@ def test_a_bad_count_is_refused(learn, count, message):
     assert message in learn(count, code=2)
 
 
+@needs_our_agents
 def test_stored_attempts_open_verify_and_extend(cli, report, workdir):
     name = "random_cc3ae0cf7b53"
     shutil.copytree(ROOT / "tests/fixtures/format-2" / name, workdir / "logs" / name)

@@ -7,7 +7,7 @@ import pytest
 
 import tales_benchmark
 from support.cli import episodes, tales
-from support.needs import ROOT
+from support.needs import ROOT, needs_our_agents
 from support.stored_runs import episode, write_run
 from tales import limits
 from tales.errors import RunStopped, UsageError
@@ -31,6 +31,7 @@ def little_memory():
         ({"repeats": 20_000, "instances": 5}, "The run asks for 300,000 episodes"),
     ],
 )
+@needs_our_agents
 def test_too_much_is_refused_before_anything_is_written(cli, options, message):
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
     assert (

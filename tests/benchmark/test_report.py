@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from support.needs import needs_our_agents
 from support.stored_runs import episode, reply, tales_here, write_run
 from support.toy_adapter import ToyAdapter
 from tales import registry
@@ -102,6 +103,7 @@ def test_rescoring_stays_within_the_run(mixed, tmp_path, capsys, steps):
 
 
 @pytest.mark.parametrize("framework", ["toy", "not-installed"])
+@needs_our_agents
 def test_a_rejected_share_that_no_adapter_can_tell_is_unknown(tmp_path, capsys, monkeypatch, framework):
     monkeypatch.setitem(registry.adapters(), "toy", ToyAdapter())
     steps = [{"text": "Unknown action."}]
@@ -118,12 +120,14 @@ def test_a_rejected_share_that_no_adapter_can_tell_is_unknown(tmp_path, capsys, 
         assert {row["env"]: row["rejected"] for row in table} == {"TWXA": known, "Maze": ""}
 
 
+@needs_our_agents
 def test_a_refusal_is_in_the_wording_of_the_games_own_engine(tmp_path, capsys):
     steps = [{"text": "Nothing happens."}]
     write_run(tmp_path, [episode("ALFWorldA", steps), episode("JerichoEnvA", steps)])
     assert reported(capsys, tmp_path)[0]["behaviour"]["rejected_share"] == 0.5
 
 
+@needs_our_agents
 def test_why_it_failed(tmp_path, capsys):
     there_and_back = [{"command": way, "text": f"Moves: {n}"} for n, way in enumerate(["north", "south"] * 3)]
     steps = [

@@ -9,6 +9,7 @@ import pytest
 import tales
 from support.cli import episodes
 from support.model_server import ModelServer
+from support.needs import needs_our_agents
 
 pytestmark = pytest.mark.slow
 
@@ -32,6 +33,7 @@ def lines_run(action):
 
 
 @pytest.mark.parametrize("agent", ["zero-shot", "react"])
+@needs_our_agents
 def test_twice_the_steps_take_twice_the_work(cli, agent):
     def work(steps):
         model = "--llm", "loopback", "--api-base", server.url

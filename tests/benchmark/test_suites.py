@@ -8,7 +8,7 @@ from hypothesis import given, settings, strategies
 
 import tales_benchmark
 from support.cli import episodes
-from support.needs import ROOT
+from support.needs import ROOT, needs_our_agents
 from support.stored_runs import episode, write_run
 from tales import registry
 from tales.errors import UsageError
@@ -48,6 +48,7 @@ def report(cli):
     return lambda *args, folder="logs": json.loads(cli("report", folder, "--json", *args))["runs"]
 
 
+@needs_our_agents
 def test_a_suite_is_played_and_scored_by_its_own_rules_and_needs_its_file_no_more(
     climb, cli, report, workdir
 ):
@@ -83,6 +84,7 @@ def test_a_loss_ends_the_episode_and_keeps_its_best_score(toy, workdir, restart,
     assert (played.steps, played.highscore, played.resigned) == (steps, 1, False)
 
 
+@needs_our_agents
 def test_narrowed_runs_and_shards_add_up_to_the_whole(climb, cli, report):
     printed = climb("--envs", "ladder", "--instances", 2)
     assert "part of the suite: 2 of its 4 episodes" in printed and "walkthrough (partial)" in printed
@@ -93,6 +95,7 @@ def test_narrowed_runs_and_shards_add_up_to_the_whole(climb, cli, report):
     assert (run["overall"], run["narrowed"], run["complete"], list(episodes("logs"))) == (0.75, 0, True, KEYS)
 
 
+@needs_our_agents
 def test_other_steps_make_another_run_which_says_so(climb, cli, report):
     climb()
     printed = climb("--nb-steps", 3, "--continue-from")
@@ -112,6 +115,7 @@ def test_other_steps_make_another_run_which_says_so(climb, cli, report):
         (["--suite", "gone.toml"], "gone.toml can't be read"),
     ],
 )
+@needs_our_agents
 def test_flags_that_clash_with_a_suite_are_refused(climb, workdir, flags, message):
     assert message in climb(*flags, code=2)
     assert not (workdir / "logs").exists()
@@ -138,6 +142,7 @@ def test_flags_that_clash_with_a_suite_are_refused(climb, workdir, flags, messag
         ("steps = 3", "steps =", "is not valid TOML"),
     ],
 )
+@needs_our_agents
 def test_a_bad_file_is_named_with_its_key_before_anything_is_played(climb, workdir, old, new, message):
     (workdir / "climb.toml").write_text(CLIMB.replace(old, new))
     printed = climb(code=2)
@@ -191,12 +196,14 @@ def test_a_games_file_is_found_beside_the_suites(toy, workdir):
         assert list(load_suite(folder / "s.toml").games) == [registry.resolve(folder / "own.py")]
 
 
+@needs_our_agents
 def test_another_description_resumes_the_run(climb, workdir):
     climb()
     (workdir / "climb.toml").write_text('description = "Up."' + CLIMB)
     assert "Nothing is left to play" in climb()
 
 
+@needs_our_agents
 def test_an_edited_suite_fails_verification(climb, cli, workdir):
     climb()
     (manifest,) = workdir.glob("logs/*/run.json")
@@ -242,6 +249,7 @@ def test_only_a_whole_suite_predicts(cli, workdir):
     assert "mean error" not in cli("report", workdir)
 
 
+@needs_our_agents
 def test_only_a_run_that_needs_format_2_has_it(climb, cli, workdir):
     climb("--log-dir", "new")
     cli("run", "walkthrough", "--envs", "ladder", "--log-dir", "old")
@@ -251,6 +259,7 @@ def test_only_a_run_that_needs_format_2_has_it(climb, cli, workdir):
         assert {log.header.format for log in episodes(folder).values()} == {version}
 
 
+@needs_our_agents
 def test_a_version_2_run_opens_verifies_and_resumes(climb, cli, report, workdir):
     name = "walkthrough_24502678f30b"
     shutil.copytree(ROOT / "tests/fixtures/format-2" / name, workdir / "logs" / name)

@@ -12,6 +12,7 @@ import pytest
 
 from support.cli import command, episodes
 from support.model_server import ModelServer
+from support.needs import needs_our_agents
 from support.processes import wait_until
 
 WAITING = """
@@ -76,6 +77,7 @@ SAID = [
 
 
 @pytest.mark.parametrize(("encoding", "said"), SAID)
+@needs_our_agents
 def test_piped_commands_are_read_as_windows_saved_them(cli, monkeypatch, encoding, said):
     Path("commands.txt").write_bytes(f"up\r\n{said}\r\n\r\ndown".encode(encoding))
     with open("commands.txt") as file:
@@ -84,6 +86,7 @@ def test_piped_commands_are_read_as_windows_saved_them(cli, monkeypatch, encodin
     assert commands() == [["up", said, "", "down"]]
 
 
+@needs_our_agents
 def test_piped_commands_go_on_into_the_next_game(cli, monkeypatch):
     Path("commands.txt").write_text("a\nb\nc\nd\n", "utf-16")
     with open("commands.txt") as file:
@@ -93,6 +96,7 @@ def test_piped_commands_go_on_into_the_next_game(cli, monkeypatch):
 
 
 @pytest.mark.parametrize("pipe", [True, False])
+@needs_our_agents
 def test_each_command_is_played_before_the_next_is_given(cli, pipe):
     if pipe:
         process = subprocess.Popen(
@@ -109,6 +113,7 @@ def test_each_command_is_played_before_the_next_is_given(cli, pipe):
 
 
 @pytest.mark.parametrize(("encoding", "said"), SAID)
+@needs_our_agents
 def test_a_system_prompt_is_the_same_run_however_it_was_saved(cli, encoding, said):
     with ModelServer() as server:
         for each in ("utf-8", encoding):

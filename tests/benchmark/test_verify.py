@@ -6,7 +6,7 @@ import pytest
 
 from support.cli import episodes
 from support.model_server import OVERFLOW, Answer, Failure, ModelServer
-from support.needs import ROOT
+from support.needs import ROOT, needs_our_agents
 from tales._run.lines import decode, encode
 from tales.store import RunSettings
 
@@ -151,6 +151,7 @@ def play(cli):
         ["explorer", "jump", "--system-prompt", "prompt.txt"],
     ],
 )
+@needs_our_agents
 def test_our_agents_are_run_again_with_no_model(cli, play, how, monkeypatch):
     play(*how)
     monkeypatch.setattr(ModelServer, "answer", None)
@@ -159,12 +160,14 @@ def test_our_agents_are_run_again_with_no_model(cli, play, how, monkeypatch):
     assert ("system prompt of its own" in output) == ("--system-prompt" in how)
 
 
+@needs_our_agents
 def test_each_agent_as_the_first_release_stored_it_is_run_again(cli):
     output = cli("verify", ROOT / "tests/fixtures/first-release-agents")
     assert output.count(CHECKED) == 8
 
 
 @pytest.mark.slow
+@needs_our_agents
 def test_steps_pasted_under_other_replies_are_a_mismatch(cli, play):
     play("walkthrough", log_dir="better")
     play("zero-shot", "down")
@@ -179,18 +182,21 @@ def test_steps_pasted_under_other_replies_are_a_mismatch(cli, play):
     assert "No score is verified" in output
 
 
+@needs_our_agents
 def test_a_request_may_hold_only_what_the_assists_allow(cli, play):
     play("zero-shot", "down", "--admissible-commands")
     edit_manifest("logs", {"assists": []})
     assert "at step 1, the log has the request" in cli("verify", "logs", code=1)
 
 
+@needs_our_agents
 def test_the_system_prompt_is_the_one_that_the_settings_name(cli, play):
     play("zero-shot", "down", "--system-prompt", "prompt.txt")
     edit_manifest("logs", {"params": {"llm": "down", "seed": 20241001, "system_prompt_sha256": "0" * 64}})
     assert "at step 1, the log has the request 'Climb." in cli("verify", "logs", code=1)
 
 
+@needs_our_agents
 def test_a_call_that_the_agent_does_not_make_is_a_mismatch(cli, play):
     play("zero-shot", "down")
     edit(episodes("logs")["ToyLadder.r0"].path, lambda lines: lines.insert(2, lines[2]), forge=True)
@@ -213,6 +219,7 @@ def test_a_call_that_the_agent_does_not_make_is_a_mismatch(cli, play):
         ({"agent": "mine"}, {}, 0, "not one of TALES's own agents"),
     ],
 )
+@needs_our_agents
 def test_a_relabelled_run_never_reads_as_a_checked_one(cli, play, settings, fields, code, message):
     play("walkthrough")
     edit_manifest("logs", {"assists": [], **settings}, **fields)
@@ -222,6 +229,7 @@ def test_a_relabelled_run_never_reads_as_a_checked_one(cli, play, settings, fiel
 
 
 @pytest.mark.slow
+@needs_our_agents
 def test_a_continued_run_is_checked_unless_its_parent_had_another_prompt(cli, play):
     play("zero-shot", "down")
     play("zero-shot", "down", "--nb-steps", 5, "--continue-from")
@@ -230,6 +238,7 @@ def test_a_continued_run_is_checked_unless_its_parent_had_another_prompt(cli, pl
     assert "but it continues the run" in cli("verify", "logs")
 
 
+@needs_our_agents
 def test_a_resumed_episode_is_checked(cli, play):
     play("react", "down", "--max-tokens", 300)
     assert episodes("logs")["ToyLadder.r0"].status == "unfinished"
@@ -246,6 +255,7 @@ def test_a_resumed_episode_is_checked(cli, play):
         ({"repeat": 0, "agent_seed": 20241001}, "the log has the model seed 20241002"),
     ],
 )
+@needs_our_agents
 def test_one_repeat_copied_over_another_is_a_mismatch(cli, play, header, message):
     play("zero-shot", "down", "--repeats", 2)
     first, second = (log.path for log in episodes("logs").values())
@@ -255,6 +265,7 @@ def test_one_repeat_copied_over_another_is_a_mismatch(cli, play, header, message
     assert message in output and "1 of 2 episodes verified" in output
 
 
+@needs_our_agents
 def test_keeping_only_the_best_repeat_shows(cli, play):
     play("random", None, "--repeats", 3)
     logs = episodes("logs")

@@ -2,6 +2,7 @@
 
 import csv
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,8 @@ RECORDINGS = SHARED / "reference"
 REFERENCE = ROOT / "tests" / "reference"
 NO_GAMES = "it needs games"
 """Begins the reason for a skip that a download would prevent."""
+needs_our_agents = pytest.mark.skipif(not find_spec("tales_agents"), reason="tales-agents is not installed")
+"""For a test of the benchmark, which is also tested alone."""
 
 
 def missing(reason):
