@@ -50,8 +50,10 @@ class Sender:
 def _serve(
     jobs: SimpleQueue[Callable[[], Completion] | None], outcomes: SimpleQueue[Completion | BaseException]
 ) -> None:
-    for job in iter(jobs.get, None):
-        outcomes.put(_outcome_of(job))
+    # It keeps nothing between jobs. A client let go in this thread at exit would upset Python's finalizers.
+    for outcome in map(_outcome_of, iter(jobs.get, None)):
+        outcomes.put(outcome)
+        del outcome
 
 
 def _outcome_of(job: Callable[[], Completion]) -> Completion | BaseException:
