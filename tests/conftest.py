@@ -51,6 +51,7 @@ def pytest_configure(config):
         HOME=str(home),
         LLM_USER_PATH=str(home / "llm"),
         TALES_OFFLINE="1",
+        PYTHONPATH=str(ROOT / "tests" / "support" / "startup"),
         OPENBLAS_NUM_THREADS="1",  # or its threads spin in each process that imports NumPy
         FASTMCP_CHECK_FOR_UPDATES="off",
         GRADIO_ANALYTICS_ENABLED="False",

@@ -51,9 +51,16 @@ register("scripted", "follows a script", Scripted, add_arguments)
 
 
 @pytest.fixture
-def cli(toy, workdir, capsys):
-    """Run `tales` in this process, on the toy games, and return all that it printed."""
+def cli(toy, workdir, capsys, monkeypatch, request):
+    """Run `tales` in this process, on the toy games, and return all that it printed.
+
+    Starting an engine process would take most of the time, so only a test marked `slow` gets one.
+    """
+    from tales._game.hosts import EnginePool, LocalHost
     from tales_benchmark.cli import main
+
+    if not request.node.get_closest_marker("slow"):
+        monkeypatch.setattr(EnginePool, "host", lambda pool, framework: LocalHost())
 
     def run(*args, code=0):
         try:

@@ -32,7 +32,7 @@ def lines_run(action):
     return count
 
 
-@pytest.mark.parametrize("agent", ["zero-shot", "react"])
+@pytest.mark.parametrize("agent", ["zero-shot", pytest.param("react", marks=pytest.mark.exhaustive)])
 @needs_our_agents
 def test_twice_the_steps_take_twice_the_work(cli, agent):
     def work(steps):

@@ -4,7 +4,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import tales
-from support.needs import need_games
+from support.needs import need_games, slow_ones_in_sweeps
 from support.samples import SAMPLES
 from tales.conformance import assert_conforms
 from tales.registry import SUITE
@@ -21,7 +21,11 @@ COMMAND = st.one_of(
 
 
 @pytest.mark.parametrize(
-    "game", [*SAMPLES.values(), *(pytest.param(game, marks=pytest.mark.exhaustive) for game in OTHERS)]
+    "game",
+    [
+        *slow_ones_in_sweeps(SAMPLES.values()),
+        *(pytest.param(game, marks=pytest.mark.exhaustive) for game in OTHERS),
+    ],
 )
 def test_it_conforms(game):
     need_games(game)

@@ -61,7 +61,10 @@ def test_one_with_the_first_releases_imports_is_graded_in_an_environment_of_its_
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-8-sig", "cp1251"])
+@pytest.mark.parametrize(
+    "encoding",
+    ["utf-16", *(pytest.param(name, marks=pytest.mark.exhaustive) for name in ("utf-8-sig", "cp1251"))],
+)
 def test_its_dotenv_is_read_as_windows_saved_it(folder, encoding):
     need_games("zork1")
     (folder / ".env").write_bytes("GREETING=Привет, Иван Петров\r\n".encode(encoding))

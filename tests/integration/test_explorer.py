@@ -12,7 +12,7 @@ import pytest
 
 from support.cli import command, episodes, tales
 from support.model_server import ModelServer
-from support.needs import need_games
+from support.needs import need_games, slow_ones_in_sweeps
 from tales.episode import Episode
 from tales.mapping import GameMap
 from tales_agents.baselines import RandomAgent
@@ -49,7 +49,7 @@ def commands(log):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("game", ONE_OF_EACH)
+@pytest.mark.parametrize("game", slow_ones_in_sweeps(ONE_OF_EACH))
 def test_rooms_read_from_the_text_are_the_engines(game):
     need_games(game)
     with Episode(game) as episode:
@@ -62,7 +62,7 @@ def test_rooms_read_from_the_text_are_the_engines(game):
     assert len(pairs) == len({read for read, _ in pairs}) == len({known for _, known in pairs}) > 1
 
 
-@pytest.mark.parametrize("game", ONE_OF_EACH)
+@pytest.mark.parametrize("game", slow_ones_in_sweeps(ONE_OF_EACH))
 def test_finds_other_rooms_with_no_assist(game):
     need_games(game)
     agent = ExplorerAgent()
@@ -96,7 +96,7 @@ def test_later_attempts_score_more_and_can_be_extended_and_verified(workdir):
     tales("verify", "logs")
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_a_continued_run_pays_for_no_call_twice(workdir):
     need_games("detective")
     answers = ['{"action": "north"}', "Hmm.", '{"tool": "get_map"}', "take all"]

@@ -6,7 +6,7 @@ import pytest
 
 from support import cli
 from support.mcp_servers import QUERIES, connect, listening, stdio, stored
-from support.needs import need_games
+from support.needs import need_games, slow_ones_in_sweeps
 from tales import Episode
 from tales._game.hosts import EnginePool
 
@@ -53,7 +53,7 @@ def server(tmp_path_factory):
         yield process
 
 
-@pytest.mark.parametrize("game", GAMES)
+@pytest.mark.parametrize("game", slow_ones_in_sweeps(GAMES))
 def test_a_client_scores_and_its_queries_change_nothing(server, game):
     need_games(game)
     steps = undisturbed(game, GAMES[game])

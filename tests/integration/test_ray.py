@@ -82,7 +82,7 @@ def test_two_nodes_with_no_data_share_a_budget_and_survive_a_lost_node(run, tmp_
     assert transcripts("logs") == transcripts("local")
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_with_no_address_a_local_cluster_is_started(run):
     run("--envs", "zork1", "--executor", "ray", "--attempts", 2)
     assert set(Path("addresses").read_text().split()) == {"127.0.0.1"}

@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from support.needs import need_games
+from support.needs import need_games, slow_ones_in_sweeps
 from support.stored_runs import episode, tales_here, write_run
 from tales import registry
 from tales.episode import Episode
@@ -17,7 +17,7 @@ ONE_OF_EACH_KIND = [
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("game", ONE_OF_EACH_KIND)
+@pytest.mark.parametrize("game", slow_ones_in_sweeps(ONE_OF_EACH_KIND))
 def test_nonsense_is_rejected_and_the_walkthrough_is_not(game):
     need_games(game)
     is_refusal = registry.adapter_of(game).is_refusal

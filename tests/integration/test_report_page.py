@@ -168,6 +168,7 @@ def test_the_overview_and_a_run_in_progress(page):
     expect(page.locator("#step-2")).to_contain_text("The log stops after 1 step.")
 
 
+@on_one_screen
 def test_reading_by_keyboard(page):
     cell(page, "TWXA", "careful").focus()
     page.keyboard.press("ArrowUp")
@@ -271,6 +272,7 @@ def test_the_menus_show_the_whole_of_the_repeat_and_the_score(page):
         assert page.locator(side).evaluate(spare) > 30  # for the padding and the arrow
 
 
+@on_one_screen
 def test_search_leads_to_the_step(page):
     page.keyboard.press("/")
     page.keyboard.type("brass lantern\n")
@@ -311,6 +313,7 @@ def test_search_reaches_every_episode_and_back_returns_to_the_hit(page):
     )
 
 
+@on_one_screen
 def test_failed_episodes_are_marked_listed_and_end_with_their_error(page):
     expect(page.locator("#marks .failed + a, #marks .unfinished")).to_have_count(2)
     marked = cell(page, "TWXC", "careful")
@@ -327,6 +330,7 @@ def test_failed_episodes_are_marked_listed_and_end_with_their_error(page):
     expect(page.locator(".hit pre")).to_have_text([ERROR, HOSTILE])
 
 
+@on_one_screen
 def test_attempts_have_a_curve_and_notes_and_are_told_from_repeats(page):
     for name, means in [("curve", [20, 75, 85]), ("solved", [0, 50, 100])]:
         line, low, high = (

@@ -103,6 +103,7 @@ def test_killing_engines_and_jvms_changes_no_transcript(scratch, clean):
     assert transcripts("logs") == clean[1]
 
 
+@pytest.mark.exhaustive
 def test_extending_pays_for_the_new_steps_and_cutting_for_none(scratch):
     calls, games = [], GAMES[:3]
     for steps in (100, 150, 50):
@@ -112,14 +113,13 @@ def test_extending_pays_for_the_new_steps_and_cutting_for_none(scratch):
     assert calls == [100, 50, 0]
 
 
-def test_the_worst_commands_finish_every_episode_and_leave_nothing(scratch):
+@pytest.mark.parametrize("protocol", [pytest.param("paper", marks=pytest.mark.exhaustive), "standard"])
+def test_the_worst_commands_finish_every_episode_and_leave_nothing(scratch, protocol):
     games = (*GAMES, "sherlock", "balances", "detective", "anchor")
     env = {"RUN_MARK": scratch}
     with ModelServer(lambda request: WORST[(len(request.messages) // 2 - 1) % len(WORST)]) as server:
-        for protocol in ("paper", "standard"):
-            flags = ("--nb-steps", len(WORST), "--protocol", protocol, "--log-dir", f"logs/{protocol}")
-            tales(*zero_shot(server, *flags, games=games), env=env)
-            played = episodes(f"logs/{protocol}").values()
-            assert [(log.status, len(log.steps)) for log in played] == [("finished", len(WORST))] * len(games)
+        tales(*zero_shot(server, "--nb-steps", len(WORST), "--protocol", protocol, games=games), env=env)
+    played = episodes("logs").values()
+    assert [(log.status, len(log.steps)) for log in played] == [("finished", len(WORST))] * len(games)
     tales("verify", "logs", env=env)
     assert [path.name for path in Path().iterdir()] == ["logs"]

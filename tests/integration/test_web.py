@@ -79,6 +79,7 @@ def network(site):
         yield network
 
 
+@on_one_screen
 def test_reload_back_and_a_restart_give_the_same_game(visit, site, network):
     ann = visit(network.url).starts("zork1")
     ann.plays(*TO_THE_KITCHEN)
@@ -118,6 +119,7 @@ def test_commands_are_played_whole_once_and_in_order_on_a_bad_network(visit, sit
     assert site.commands_of(ann) == ["open mailbox", *TO_THE_KITCHEN]
 
 
+@on_one_screen
 def test_seven_tabs_work_and_none_plays_over_another(visit, site):
     ann = visit().starts("zork1")
     address = ann.page.url
@@ -147,6 +149,7 @@ def test_seven_tabs_work_and_none_plays_over_another(visit, site):
     seventh.has_played("open mailbox", "take leaflet")
 
 
+@on_one_screen
 def test_a_model_that_hangs_or_fails_is_shown_and_stop_is_at_once(visit, site):
     ann, asked = visit().starts("zork1"), site.model.count
     ann.watches("zero-shot", steps=2)
@@ -233,6 +236,7 @@ def test_a_loss_and_its_cause_are_in_view(visit):
     expect(ann[".step:last-child > .said"].first).to_contain_text("You eat")
 
 
+@on_one_screen
 def test_games_are_found_by_title_or_id_and_mine_are_listed_to_me_alone(visit, site):
     ann = visit()
     jericho = ann["#catalogue section"].filter(has=ann.page.get_by_role("heading", name="Jericho"))
@@ -310,7 +314,7 @@ def test_the_map_shows_scienceworlds_exits(visit):
 
 
 @on_one_screen
-@pytest.mark.parametrize("scheme", ["light", "dark"])
+@pytest.mark.parametrize("scheme", [pytest.param("light", marks=pytest.mark.exhaustive), "dark"])
 def test_all_text_has_enough_contrast(visit, site, network, scheme):
     ann = visit(network.url, scheme=scheme).starts("zork1")
     dark = ann.page.evaluate("getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0] < 128")

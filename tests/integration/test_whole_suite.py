@@ -42,7 +42,7 @@ def test_jericho_walkthroughs_score_as_in_the_paper():
 # ScienceWorld's solvers take two minutes for all 30 tasks.
 @pytest.mark.parametrize(
     ("science", "games"),
-    [("ScienceWorld[FLC]*", 50), pytest.param("scienceworld", 68, marks=pytest.mark.exhaustive)],
+    [("ScienceWorldFind*", 42), pytest.param("scienceworld", 68, marks=pytest.mark.exhaustive)],
 )
 def test_the_other_walkthroughs_win(science, games):
     tales("run", "walkthrough", "--nb-steps", 250, "--envs", "textworld", "twx", science, "alfworld")

@@ -70,12 +70,12 @@ def screens(usual, exhaustive=""):
 
 
 SCREENS = screens("chromium-desktop firefox-phone", "chromium-phone firefox-desktop")
-on_phones = pytest.mark.parametrize("screen", screens("chromium-phone firefox-phone"))
-on_desktops = pytest.mark.parametrize("screen", screens("chromium-desktop firefox-desktop"))
+on_phones = pytest.mark.parametrize("screen", screens("firefox-phone", "chromium-phone"))
+on_desktops = pytest.mark.parametrize("screen", screens("chromium-desktop", "firefox-desktop"))
 on_one_screen = pytest.mark.parametrize(
     "screen", screens("chromium-desktop", "chromium-phone firefox-desktop firefox-phone")
 )
-"""For a test to which neither the browser nor the size should matter."""
+"""For a test that is not about layout. It runs on the other screens only with --exhaustive."""
 
 
 def launch(playwright, name, dark=False):

@@ -28,6 +28,11 @@ def missing_games(reason):
     missing(f"{NO_GAMES}: {reason}")
 
 
+def slow_ones_in_sweeps(games):
+    """As parameters. ScienceWorld's take many times as long as the rest, so they run with --exhaustive."""
+    return [pytest.param(game, marks=[pytest.mark.exhaustive] * ("ScienceWorld" in game)) for game in games]
+
+
 def recording(name):
     path = RECORDINGS / name
     if not path.exists():
