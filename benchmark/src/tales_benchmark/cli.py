@@ -7,6 +7,7 @@ holds the words after its name, for a command whose flags depend on them.
 """
 
 import argparse
+import gc
 import logging
 import os
 import sys
@@ -17,6 +18,9 @@ import tales
 from tales.commandline import say, show_logs
 from tales.errors import TalesError, UsageError
 from tales.text import did_you_mean
+
+# At Python's 700, the model libraries' many objects are searched for garbage again and again.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def build_parser(argv: Sequence[str] = ()) -> argparse.ArgumentParser:
@@ -47,7 +51,9 @@ def build_parser(argv: Sequence[str] = ()) -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    argv = sys.argv[1:] if argv is None else argv
+    if argv is None:  # the process is ours
+        argv = sys.argv[1:]
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     show_logs(logging.WARNING)
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
