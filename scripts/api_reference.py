@@ -25,7 +25,6 @@ PAGES = {
     "agents": (
         "Writing agents",
         "tales.agent tales.journal tales.rollout tales_models"
-        " tales_agents.prompts tales_agents.replies tales_agents.models"
         " tales_agents.baselines tales_agents.llm_agents tales_agents.explorer",
     ),
     "adapters": ("Writing adapters", "tales.adapter tales.data tales.conformance"),

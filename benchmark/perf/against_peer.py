@@ -23,8 +23,8 @@ from workload import command
 import tales
 from tales import registry
 from tales.adapter import Instance
-from tales.commandline import whole_number
 from tales.data import find
+from tales_hosting.commandline import whole_number
 from tales_textworld._levels import PUBLISHED
 
 HERE = Path(__file__).resolve().parent

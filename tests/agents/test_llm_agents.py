@@ -10,10 +10,10 @@ import pytest
 
 from support.model_calls import in_turn, journalled
 from support.model_server import OVERFLOW, Answer, ModelServer
-from tales._agent.finding import find_agent
 from tales.agent import PastStep
 from tales.errors import Unavailable, UsageError
 from tales_agents.llm_agents import LLMWalkthroughAgent, ReactAgent, ReasoningAgent, ZeroShotAgent
+from tales_hosting._agent.finding import find_agent
 from tales_models import ModelFailed
 
 NAMES = ["zero-shot", "reasoning", "react", "llm-walkthrough"]

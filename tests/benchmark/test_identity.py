@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-import tales._agent.spec as spec
 import tales._run.identity as identity
 import tales_benchmark
+import tales_hosting._agent.spec as spec
 from support.cli import episodes
 from tales._run.fingerprint import fingerprint
 from tales.store import find_runs
@@ -69,7 +69,7 @@ def test_an_edited_helper_or_argument_gets_scores_of_its_own(toy, workdir):
 
 
 def test_a_run_whose_helpers_were_not_recorded_is_reused_only_on_request(toy, workdir, monkeypatch, capsys):
-    from tales.commandline import show_logs
+    from tales_hosting.commandline import show_logs
 
     show_logs("WARNING")
     with monkeypatch.context() as early:

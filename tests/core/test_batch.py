@@ -9,10 +9,10 @@ import pytest
 
 import tales
 from tales._game.engine_process import EngineProcess
+from tales._run.replay import open_episode, replay
 from tales.adapter import NOT_UNDERSTOOD, Inspection
 from tales.batch import store_rollouts
 from tales.errors import EngineError, GameOver, UsageError
-from tales.hosting import open_episode, replay
 from tales.store import find_runs
 
 pytestmark = pytest.mark.usefixtures("toy")

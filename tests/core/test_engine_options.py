@@ -5,9 +5,9 @@ import pytest
 
 import tales
 from tales import registry
+from tales._run.replay import open_episode
 from tales.adapter import Option
 from tales.errors import UsageError
-from tales.hosting import open_episode
 from tales.store import RunSettings
 
 

@@ -63,7 +63,7 @@ def run(toy, tmp_path, monkeypatch):
             return server.turns
 
         clock, choose = SimpleNamespace(monotonic=lambda: server.now), concurrency.Concurrency.of
-        monkeypatch.setattr("tales._agent.journal.time", clock)
+        monkeypatch.setattr("tales_hosting._agent.journal.time", clock)
         monkeypatch.setattr(concurrency, "time", clock)
         monkeypatch.setattr(concurrency, "LEVELS", (2, 6, 16))
         monkeypatch.setattr(concurrency.Concurrency, "of", of)

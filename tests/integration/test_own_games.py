@@ -17,9 +17,9 @@ from support.needs import ROOT, need_games
 from tales import Episode, registry
 from tales.adapter import Instance
 from tales.errors import Unavailable, UsageError
-from tales.hosting import open_episode
 from tales.store import RunSettings
 from tales_benchmark.cli import main
+from tales_hosting import open_episode
 
 DOOR = re.search(r"```python\n(.*?)```", (ROOT / "docs/own-games.md").read_text(), re.DOTALL)[1]
 

@@ -15,7 +15,7 @@ import tales
 from support.needs import ROOT
 
 PACKAGES = sorted([*ROOT.glob("packages/*"), ROOT / "agents", ROOT / "benchmark"])
-HELPERS = {"tales-core", "tales-frotz", "tales-jvm", "tales-models"}
+HELPERS = {"tales-core", "tales-frotz", "tales-hosting", "tales-jvm", "tales-models"}
 
 
 def canonical(requirement):
@@ -61,7 +61,10 @@ def test_packages_meet_only_in_core_and_the_helpers(folder):
     assert siblings <= HELPERS
 
 
-@pytest.mark.parametrize("folder", PACKAGES, ids=lambda folder: folder.name)
+# tales-hosting is the half of core that only commands need, so it alone sees core's insides.
+@pytest.mark.parametrize(
+    "folder", [each for each in PACKAGES if each.name != "tales-hosting"], ids=lambda folder: folder.name
+)
 def test_a_package_imports_only_the_public_names_of_another(folder):
     (own,) = (path for path in (folder / "src").glob("tales*") if (path / "__init__.py").exists())
     nodes = (node for path in own.rglob("*.py") for node in ast.walk(ast.parse(path.read_bytes())))

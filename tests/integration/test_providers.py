@@ -16,8 +16,8 @@ from support.model_server import Answer, Failure, ModelServer
 from tales.errors import RunStopped
 from tales.journal import Message
 from tales_agents.llm_agents import ReactAgent, ReasoningAgent, ZeroShotAgent
-from tales_agents.models import Model
 from tales_benchmark._executors.ray.executor import forwarded_variables
+from tales_models import Model
 
 pytestmark = pytest.mark.filterwarnings("ignore:The model .* is deprecated")
 

@@ -22,10 +22,10 @@ from websockets.sync.client import connect
 
 from support.docs import blocks
 from support.processes import running, wait_until
-from tales import serving
 from tales.adapter import NOT_UNDERSTOOD
 from tales.errors import UsageError
 from tales.limits import REQUEST_BYTES
+from tales_hosting import serving
 from tales_openenv import command
 from tales_openenv._environment import GameEnvironment, Settings
 

@@ -12,12 +12,6 @@ from tales.adapter import Adapter, Game, GameSpec, Inspection, Instance, Instanc
 from tales.conformance import assert_conforms
 tales.envs_per_task
 """,
-    "tales submission new": """
-from tales_mcp.submission.zork_env import *
-GameState, TextAdventureEnv, ZorkEnvironment, discover_games, get_default_games_dir, list_available_games
-""",
-    "its run_agent.py": "from tales_mcp.submission.command import main; raise SystemExit(main('run'))",
-    "its evaluate.py": "from tales_mcp.submission.command import main; raise SystemExit(main('evaluate'))",
 }
 
 

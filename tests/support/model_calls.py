@@ -2,10 +2,10 @@
 
 from contextlib import contextmanager
 
-from tales._agent.journal import Journal
 from tales.errors import RunStopped
 from tales.journal import Message
 from tales.store import EpisodeLog, Header
+from tales_hosting._agent.journal import Journal
 
 HELLO = [Message("system", "Play."), Message("user", "A hall.\n> ")]
 

@@ -13,8 +13,8 @@ from support.processes import wait_until
 from tales import journal
 from tales.agent import Agent, register
 from tales.errors import GameOver, RunStopped, StoreError, Unavailable, UsageError
-from tales.hosting import Recorder
 from tales.store import RunSettings, find_runs
+from tales_hosting import Recorder
 from tales_web import _agent_game
 from tales_web._addresses import Addresses, NoSuchGame
 from tales_web._agents import WatchableAgents

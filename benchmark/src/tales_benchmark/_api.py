@@ -6,7 +6,6 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from tales.hosting import AgentSpec
 from tales.text import require_known
 from tales_benchmark._runner.budget import BudgetSpent
 from tales_benchmark._runner.lineage import AUTO
@@ -14,6 +13,7 @@ from tales_benchmark._runner.options import RunOptions
 from tales_benchmark._runner.plan import make_plan
 from tales_benchmark._runner.run import execute
 from tales_benchmark.results import RunResult
+from tales_hosting import AgentSpec
 
 
 def run(

@@ -15,9 +15,9 @@ from collections.abc import Sequence
 from importlib.metadata import entry_points
 
 import tales
-from tales.commandline import say, show_logs
 from tales.errors import TalesError, UsageError
 from tales.text import did_you_mean
+from tales_hosting.commandline import say, show_logs
 
 # At Python's 700, the model libraries' many objects are searched for garbage again and again.
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000

@@ -5,9 +5,9 @@ import logging
 import sys
 from collections.abc import Sequence
 
-from tales.commandline import exit_code, show_logs, whole_number
-from tales.hosting import AgentSpec
 from tales_agents.explorer import ExplorerAgent, connect
+from tales_hosting import AgentSpec
+from tales_hosting.commandline import exit_code, show_logs, whole_number
 
 _CLIENT_FLAGS = ("server", "game", "game_seed", "nb_steps", "verbose")
 

@@ -7,7 +7,6 @@ from typing import Any, Literal
 
 from tales.episode import Episode
 from tales.errors import EngineError, StoreError, Unavailable, UsageError
-from tales.hosting import EnginePool, Rerun, open_episode, other_setup, replay
 from tales.store import EpisodeLog, Manifest, Run, RunSettings
 from tales_benchmark._audit.agents import agent_builder, rerun_agent, why_it_may_differ
 from tales_benchmark._interop import tale_suite
@@ -15,6 +14,7 @@ from tales_benchmark._interop.tale_suite.to_records import CONTRADICTION
 from tales_benchmark._interop.tale_suite.tolerance import tolerated
 from tales_benchmark._report.wording import some
 from tales_benchmark.results import EpisodeResult, RunResult
+from tales_hosting import EnginePool, Rerun, open_episode, other_setup, replay
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,9 @@ from pydantic import JsonValue
 import tales
 from tales.episode import Episode
 from tales.errors import Unavailable
-from tales.hosting import AgentSpec, Rerun, find_agent, other_setup
 from tales.store import EpisodeLog, Manifest, RunSettings
 from tales_benchmark._results.completion import INTERACTIVE_AGENTS
+from tales_hosting import AgentSpec, Rerun, find_agent, other_setup
 
 _PACKAGE = "tales_agents."
 _PROMPT, _EXAMPLES = "system_prompt_sha256", "examples_sha256"

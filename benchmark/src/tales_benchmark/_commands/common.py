@@ -3,7 +3,7 @@
 from argparse import ArgumentParser
 from collections.abc import Sequence
 
-from tales.commandline import say
+from tales_hosting.commandline import say
 
 
 def add_folders(parser: ArgumentParser) -> None:

@@ -14,11 +14,11 @@ from pathlib import Path
 
 from tales import registry
 from tales.adapter import Instance
-from tales.commandline import say
 from tales.data import Archive, File, unpack
 from tales.errors import Unavailable, UsageError
 from tales.settings import cache_home, writable_cache
 from tales_benchmark._commands.common import report_errors
+from tales_hosting.commandline import say
 
 _BUILDS_QUEUED = 16  # a builder that finds more work waiting saves its start-up
 

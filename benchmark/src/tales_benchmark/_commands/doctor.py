@@ -12,10 +12,10 @@ from typing import Literal
 import tales
 from tales import registry
 from tales.errors import TalesError
-from tales.hosting import agent_names, find_agent
 from tales.settings import offline
 from tales_benchmark._commands.data import describe_cache, describe_data
 from tales_benchmark._extras import EXTRAS, how_to_install, is_installed
+from tales_hosting import agent_names, find_agent
 
 Row = tuple[Literal["ok", "absent", "BROKEN"], str, str]
 

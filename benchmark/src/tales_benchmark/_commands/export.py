@@ -3,10 +3,10 @@
 import argparse
 from pathlib import Path
 
-from tales.commandline import say
 from tales.errors import UsageError
 from tales_benchmark._commands.common import add_at_steps, add_folders
 from tales_benchmark._interop.export import FORMATS, Request
+from tales_hosting.commandline import say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

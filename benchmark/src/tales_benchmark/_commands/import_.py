@@ -16,10 +16,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from tales.commandline import say
     from tales.errors import StoreError
     from tales.text import plain
     from tales_benchmark._interop.tale_suite.importer import Importer, find_logs
+    from tales_hosting.commandline import say
 
     importer, bad = Importer(args.log_dir.expanduser()), 0
     runs: dict[Path, Counter[bool]] = defaultdict(Counter)

@@ -7,10 +7,10 @@ from typing import get_args
 from tales import registry
 from tales.adapter import Protocol, Split
 from tales.agent import Assist
-from tales.commandline import DISGUISE, ENGINE_OPTION, handle_stop_signals, say
 from tales.errors import UsageError
 from tales.limits import require_within
 from tales.scoring import out_of
+from tales_hosting.commandline import DISGUISE, ENGINE_OPTION, handle_stop_signals, say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -52,7 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from functools import partial
 
-    from tales.hosting import AgentSpec, EnginePool, Recorder, open_episode, play
+    from tales_hosting import AgentSpec, EnginePool, Recorder, open_episode, play
 
     if args.nb_steps is not None and args.nb_steps < 1:
         raise UsageError(f"--nb-steps is {args.nb_steps}. Use 1 or more.")

@@ -5,8 +5,8 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
-from tales.commandline import say
 from tales_benchmark._commands.common import add_at_steps, add_folders, add_json, report_errors
+from tales_hosting.commandline import say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -13,12 +13,12 @@ from typing import Any, get_args
 
 from tales.adapter import Protocol, Split
 from tales.agent import Assist
-from tales.commandline import DISGUISE, ENGINE_OPTION, handle_stop_signals, say, show_logs
 from tales.errors import UsageError
-from tales.hosting import AgentSpec, Source, agent_names, find_agent
 from tales_benchmark._agent_files import load_agent_files
 from tales_benchmark._runner.lineage import AUTO
 from tales_benchmark._runner.options import Executor, RunOptions
+from tales_hosting import AgentSpec, Source, agent_names, find_agent
+from tales_hosting.commandline import DISGUISE, ENGINE_OPTION, handle_stop_signals, say, show_logs
 
 # The run's flags are stored apart from the agent's, which may have the same names.
 _OURS = "run."

@@ -29,7 +29,6 @@ def run(args: argparse.Namespace) -> int:
     from rich.progress import track
 
     from tales import registry
-    from tales.hosting import EnginePool
     from tales.text import plain
     from tales_benchmark._audit import Audit, audit, audit_manifest
     from tales_benchmark._audit.agents import why_unchecked
@@ -38,6 +37,7 @@ def run(args: argparse.Namespace) -> int:
     from tales_benchmark._results.reading import result_of
     from tales_benchmark._results.series import grouped_keys
     from tales_benchmark._terminal import console
+    from tales_hosting import EnginePool
 
     registry.select(args.envs)
     kinds: set[str] = set()

@@ -6,8 +6,8 @@ from functools import partial
 from typing import Protocol
 
 from tales.errors import RunStopped, TalesError
-from tales.hosting import AgentSpec, EnginePool, failure, open_episode, play, play_attempts
 from tales.store import EpisodeLog, RunSettings, Sink
+from tales_hosting import AgentSpec, EnginePool, failure, open_episode, play, play_attempts
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from tales.commandline import say
 from tales.errors import StoreError
 from tales.store import Run, find_runs
+from tales_hosting.commandline import say
 
 
 def find_readable_runs(paths: Iterable[str | Path]) -> tuple[list[Run], bool]:

@@ -4,9 +4,9 @@ from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 
-from tales.hosting import CallEncoder, EnginePool, open_episode, replay
 from tales.store import Choice, EpisodeLog, Note, Record, RunSettings
 from tales_benchmark._interop.tale_suite.tolerance import tolerated
+from tales_hosting import CallEncoder, EnginePool, open_episode, replay
 
 
 def inherit(parent: EpisodeLog, settings: RunSettings, source: str, engines: EnginePool) -> list[Record]:

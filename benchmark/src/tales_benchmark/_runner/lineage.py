@@ -8,12 +8,12 @@ from pathlib import Path
 from pydantic import JsonValue
 
 from tales.errors import Unavailable, UsageError
-from tales.hosting import Source
 from tales.store import EpisodeLog, Header, Run, RunSettings, find_runs
 from tales_benchmark._interop import tale_suite
 from tales_benchmark._interop.weights_and_biases import parents as wandb_parents
 from tales_benchmark._results.finding import find_readable_runs
 from tales_benchmark._runner.options import RunOptions
+from tales_hosting import Source
 
 log = logging.getLogger("tales")
 

@@ -9,12 +9,12 @@ from typing import Any
 from tales import registry
 from tales.adapter import Instances
 from tales.errors import StoreError, Unavailable, UsageError
-from tales.hosting import AgentSpec, doubtful_params
 from tales.limits import require_within
 from tales.store import MANIFEST, Header, Run, RunSettings, find_runs
 from tales.suites import Suite, load_suite
 from tales_benchmark._runner.lineage import Lineage, find_lineage
 from tales_benchmark._runner.options import RunOptions
+from tales_hosting import AgentSpec, doubtful_params
 
 log = logging.getLogger("tales")
 

@@ -9,12 +9,12 @@ from typing import Self
 
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 
-from tales.commandline import say
 from tales.scoring import out_of
 from tales.store import End, Header, Note, Opening, Record, Step
 from tales_benchmark._runner.budget import Budget
 from tales_benchmark._runner.early_replies import EarlyReplies
 from tales_benchmark._terminal import console
+from tales_hosting.commandline import say
 
 log = logging.getLogger("tales")
 

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from tales import registry
-from tales.commandline import say
 from tales.errors import RunStopped, StoreError, UsageError
 from tales.store import Header, Manifest, Run, RunWriter
 from tales_benchmark._extras import require_extra
@@ -16,6 +15,7 @@ from tales_benchmark._runner.budget import BudgetSpent
 from tales_benchmark._runner.plan import Plan
 from tales_benchmark._runner.scheduler import Scheduler
 from tales_benchmark.results import RunResult, summarize
+from tales_hosting.commandline import say
 
 log = logging.getLogger("tales")
 

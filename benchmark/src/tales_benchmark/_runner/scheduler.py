@@ -7,7 +7,6 @@ from contextlib import closing, suppress
 
 from tales.adapter import Instances
 from tales.errors import RunStopped, StoreError
-from tales.hosting import EnginePool, failure
 from tales.store import End, EpisodeFile, EpisodeLog, Header, Record, Run, RunWriter, Sink, Step
 from tales_benchmark._executors.local import Executor, LocalExecutor, Task, WorkerLost
 from tales_benchmark._executors.ray.executor import RayExecutor
@@ -18,6 +17,7 @@ from tales_benchmark._runner.inherit import inherit
 from tales_benchmark._runner.plan import Plan
 from tales_benchmark._runner.progress import Display
 from tales_benchmark._runner.threads import share_out
+from tales_hosting import EnginePool, failure
 
 log = logging.getLogger("tales")
 

@@ -6,7 +6,7 @@ another game wrote, another game in the process, or a query between two commands
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
@@ -25,6 +25,7 @@ __all__ = [
     "Option",
     "OptionValue",
     "Protocol",
+    "SpecialCommand",
     "Split",
     "Spoilers",
     "Turn",
@@ -36,6 +37,9 @@ Protocol = Literal["standard", "paper"]
 """The rules of play. `paper` behaves as tale-suite does, for comparing with published scores."""
 OptionValue = bool | int | str
 """The value of an engine option."""
+
+SpecialCommand = Literal["chain", "debug", "save", "restore", "undo", "restart", "hint"]
+"""The kinds of command that reports count. Under `standard`, a game plays no `chain` and no `debug`."""
 
 NOT_UNDERSTOOD = "The game did not understand that command."
 """The answer to a command that can't safely be given to the engine."""
@@ -189,6 +193,10 @@ class Game(ABC):
             EngineError: The engine has halted. TALES then rebuilds the game and tries once more.
         """
 
+    def restart(self, seed: int | None) -> Turn:
+        """Begin again within an episode, after an ending. It is `start`, but may keep the player's `save`."""
+        return self.start(seed)
+
     def close(self) -> None:  # noqa: B027
         """Release what the game holds."""
 
@@ -317,6 +325,15 @@ class Adapter(ABC):
         The default, `None`, means that the adapter can't tell, and reports show the share as unknown.
         """
         return None
+
+    def special_commands(self, game: str, command: str) -> Collection[SpecialCommand]:
+        """The kinds that a stored command is of, for reports. It must be quick, and need no file or engine.
+
+        Args:
+            game: The name in a stored run, which may be none of `games`.
+            command: What the player typed.
+        """
+        return ()
 
     def read_exits(self, text: str) -> list[str]:
         """The commands for the exits that a text lists. With none, a map looks for compass words."""

@@ -4,14 +4,32 @@ The journal stores a reply before the agent sees it, and answers from the log wh
 again after an interruption. Outside a run, these functions store nothing.
 """
 
+import logging
 from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
+from functools import cache
+from typing import Protocol
 
 from pydantic import JsonValue
 
-from tales._agent.journal import acting, current, warn_of_stray_call
 from tales._run.records import Message, Reply, Usage
 
 __all__ = ["Message", "Reply", "Usage", "call", "check", "note", "retrying"]
+
+
+class Journal(Protocol):
+    """What the host of an episode provides. `tales_hosting` has the one that runs use."""
+
+    def call(
+        self, messages: Sequence[Message], options: Mapping[str, JsonValue], send: Callable[[], Reply]
+    ) -> Reply: ...
+    def note(self, kind: str, message: str) -> None: ...
+    def check(self) -> None: ...
+    def waiting(self, setback: str | None = None) -> None: ...
+
+
+current: ContextVar[Journal | None] = ContextVar("journal", default=None)
+acting: set[object] = set()
 
 
 def call(messages: Sequence[Message], options: Mapping[str, JsonValue], send: Callable[[], Reply]) -> Reply:
@@ -49,7 +67,7 @@ def note(kind: str, message: str) -> None:
 def check() -> None:
     """Raise `RunStopped` if the run is stopping. Call it before trying a request again."""
     if journal := current.get():
-        journal.sink.check()
+        journal.check()
 
 
 def retrying(setback: str) -> None:
@@ -60,3 +78,11 @@ def retrying(setback: str) -> None:
     """
     if journal := current.get():
         journal.waiting(setback)
+
+
+@cache
+def warn_of_stray_call() -> None:
+    logging.getLogger("tales").warning(
+        "A model was called outside any episode, so the reply is neither stored nor counted. That happens as "
+        "a run is set up, and in a thread not started by asyncio.to_thread or contextvars.copy_context().run."
+    )

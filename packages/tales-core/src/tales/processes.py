@@ -17,7 +17,7 @@ from tales.settings import cache_home, writable_cache
 
 __all__ = ["Child", "exit_with_parent", "python_environment"]
 
-Scope = Literal["process", "group", "tree"]
+Scope = Literal["process", "group"]
 
 
 class Child:
@@ -26,8 +26,7 @@ class Child:
     Args:
         command: The program and its arguments.
         scope: What ends with it. `process` is the child alone, which stays in our process group. `group`
-            is a process group of its own, which Ctrl-C does not reach. `tree` is all that it starts, in
-            any session, even if this program is killed; the child then gets no input.
+            is a process group of its own, which Ctrl-C does not reach.
         scratch: A temporary folder that it works in, and that is removed with it.
         **options: Those of `subprocess.Popen`.
 
@@ -38,9 +37,6 @@ class Child:
     def __init__(
         self, command: Sequence[str | Path], scope: Scope, scratch: str | None = None, **options: Any
     ) -> None:
-        if scope == "tree":
-            command = [sys.executable, "-P", Path(__file__).with_name("_supervisor.py"), *command]
-            options["stdin"] = subprocess.PIPE
         try:
             options = {"cwd": scratch, "start_new_session": scope != "process", **options}
             self.process = subprocess.Popen(command, **options)
@@ -135,9 +131,7 @@ def processes_in(session: int, folder: Path) -> list[Any]:
 
 def _kill(process: "subprocess.Popen[Any]", scope: Scope) -> None:
     with suppress(ProcessLookupError, PermissionError):
-        if scope == "tree" and process.stdin:
-            process.stdin.close()  # the supervisor's signal
-        elif scope == "group" and sys.platform != "win32":
+        if scope == "group" and sys.platform != "win32":
             os.killpg(process.pid, signal.SIGKILL)
         else:
             process.kill()

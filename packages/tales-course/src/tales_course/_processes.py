@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from subprocess import PIPE, STDOUT
 
-from tales.processes import Child
+from tales_hosting.process_tree import process_tree
 
 _KEPT_CHARACTERS = 1_000_000
 
@@ -41,17 +41,17 @@ def run(
     """Run until it ends, or `watch` gives a reason to stop. With no terminal, it can't prompt."""
     if cancel.is_set():
         raise CancelledError
-    with Child(command, "tree", cwd=cwd, env=env, stdout=PIPE, stderr=STDOUT) as child:
-        assert child.process.stdout
-        output = _Output(os.dup(child.process.stdout.fileno()), echo)
+    with process_tree(command, cwd=cwd, env=env, stdout=PIPE, stderr=STDOUT) as child:
+        assert child.stdout
+        output = _Output(os.dup(child.stdout.fileno()), echo)
         output.start()
         stopped = None
-        while not stopped and child.alive():
+        while not stopped and child.poll() is None:
             if cancel.wait(0.05):
                 raise CancelledError
             stopped = watch()
     output.join(5)
-    return Exit(child.process.returncode, output.text, stopped)
+    return Exit(child.returncode, output.text, stopped)
 
 
 def time_limit(seconds: float) -> Callable[[], str | None]:

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
-from tales.commandline import exit_code, handle_stop_signals, whole_number
 from tales.errors import Unavailable
+from tales_hosting.commandline import exit_code, handle_stop_signals, whole_number
 
 __all__ = ["add_arguments", "main", "run"]
 

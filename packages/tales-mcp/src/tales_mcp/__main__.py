@@ -4,7 +4,7 @@ import argparse
 import logging
 import sys
 
-from tales.commandline import exit_code
+from tales_hosting.commandline import exit_code
 from tales_mcp import command
 
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from tales.errors import GameOver, RunStopped
-from tales.hosting import EnginePool, Recorder, open_episode, play_step
 from tales.mapping import GameMap
 from tales.store import End, EpisodeFile, Record, RunSettings, Sink, Step
+from tales_hosting import EnginePool, Recorder, open_episode, play_step
 
 log = logging.getLogger("tales.mcp")
 

@@ -17,8 +17,8 @@ from pydantic import Field
 import tales
 from tales import registry
 from tales.errors import TalesError, UsageError
-from tales.hosting import EnginePool, Recorder
 from tales.store import RunSettings
+from tales_hosting import EnginePool, Recorder
 from tales_mcp import _answers as answers
 from tales_mcp._answers import Answer
 from tales_mcp._open_games import OpenGames, new_handle

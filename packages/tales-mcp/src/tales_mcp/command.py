@@ -10,10 +10,11 @@ import re
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from tales import registry, serving
-from tales.commandline import DISGUISE, ENGINE_OPTION, whole_number
+from tales import registry
 from tales.errors import UsageError
 from tales.limits import COUNTS
+from tales_hosting import serving
+from tales_hosting.commandline import DISGUISE, ENGINE_OPTION, whole_number
 
 __all__ = ["add_arguments", "run"]
 
@@ -61,8 +62,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Serve until stopped, and return the exit code."""
-    from tales.hosting import EnginePool, Recorder
     from tales.store import RunSettings
+    from tales_hosting import EnginePool, Recorder
     from tales_mcp._open_games import OpenGames
 
     logging.getLogger("tales.mcp").setLevel(logging.INFO)

@@ -10,7 +10,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from tales.hosting import EnginePool
+from tales_hosting import EnginePool
 from tales_openenv._environment import GameAction, GameEnvironment, GameObservation, GameState, Settings
 
 # OpenEnv answers these with a new environment each time, which no limit counts and no step can follow.

@@ -14,8 +14,8 @@ import tales
 from tales import registry
 from tales.adapter import OptionValue, Split
 from tales.errors import GameOver, UsageError
-from tales.hosting import EnginePool
 from tales.text import first_problem
+from tales_hosting import EnginePool
 
 
 @dataclass(frozen=True)

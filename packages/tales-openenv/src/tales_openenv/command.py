@@ -6,9 +6,10 @@ Each WebSocket connection is a session with a game of its own.
 import argparse
 import os
 
-from tales import registry, serving
-from tales.commandline import DISGUISE, ENGINE_OPTION, say, whole_number
+from tales import registry
 from tales.limits import COUNTS
+from tales_hosting import serving
+from tales_hosting.commandline import DISGUISE, ENGINE_OPTION, say, whole_number
 
 __all__ = ["add_arguments", "run"]
 
@@ -38,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Serve until stopped, and return the exit code. Raises `TalesError` if it can't start."""
-    from tales.hosting import EnginePool
+    from tales_hosting import EnginePool
 
     game = registry.resolve(args.game) if args.game else None
     if game:

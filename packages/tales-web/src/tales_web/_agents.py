@@ -8,9 +8,9 @@ from typing import Any, NoReturn
 
 from tales.agent import Registration
 from tales.errors import TalesError, UsageError
-from tales.hosting import AgentSpec, agent_names, find_agent
 from tales.redaction import scrub
 from tales.store import RunSettings
+from tales_hosting import AgentSpec, agent_names, find_agent
 from tales_models import add_model_arguments
 
 log = logging.getLogger("tales.web")

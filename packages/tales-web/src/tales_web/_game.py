@@ -7,10 +7,10 @@ from typing import Any
 
 from tales import registry
 from tales.errors import StoreError
-from tales.hosting import EnginePool, Recorder, open_episode, other_setup, replay
 from tales.mapping import GameMap
 from tales.store import Call, End, EpisodeFile, EpisodeLog, Record, Sink, Step, read_episode
 from tales.text import plain
+from tales_hosting import EnginePool, Recorder, open_episode, other_setup, replay
 from tales_web import _catalogue as catalogue
 from tales_web._addresses import Addresses, Entry, NoSuchGame
 from tales_web._chart import chart

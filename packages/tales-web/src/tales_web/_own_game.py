@@ -6,8 +6,8 @@ from collections import Counter
 from typing import Any
 
 from tales.errors import GameOver, RunStopped, UsageError
-from tales.hosting import play_step
 from tales.text import plain
+from tales_hosting import play_step
 from tales_web._addresses import Entry
 from tales_web._game import Game, Host
 

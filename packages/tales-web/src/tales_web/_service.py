@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 from tales import registry
 from tales.errors import UsageError
-from tales.hosting import AgentSpec
 from tales.store import RunSettings
+from tales_hosting import AgentSpec
 from tales_web import _catalogue as catalogue
 from tales_web._addresses import Entry
 from tales_web._agent_game import AgentGame

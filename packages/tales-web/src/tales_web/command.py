@@ -7,10 +7,11 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tales import registry, serving
-from tales.commandline import DISGUISE, ENGINE_OPTION, handle_stop_signals, whole_number
+from tales import registry
 from tales.errors import Unavailable
 from tales.limits import COUNTS
+from tales_hosting import serving
+from tales_hosting.commandline import DISGUISE, ENGINE_OPTION, handle_stop_signals, whole_number
 from tales_web._agents import WatchableAgents, add_model_flags
 
 if TYPE_CHECKING:
@@ -50,8 +51,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Serve the page until stopped, and return the exit code. Raises `TalesError` if it can't start."""
-    from tales.hosting import EnginePool, Recorder
     from tales.store import RunSettings
+    from tales_hosting import EnginePool, Recorder
     from tales_web._addresses import Addresses
     from tales_web._game import Host
     from tales_web._open_games import OpenGames

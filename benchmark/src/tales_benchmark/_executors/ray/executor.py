@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tales.errors import RunStopped
-from tales.hosting import AgentSpec
 from tales.store import Sink
 from tales_benchmark._executors.local import Task, WorkerLost
 from tales_benchmark._executors.ray.connection import connected
 from tales_benchmark._executors.ray.node import Done, Node, Request
 from tales_benchmark._executors.ray.shipping import PackedAgent, cached_paths, pack_data
+from tales_hosting import AgentSpec
 
 
 def forwarded_variables(agent: Any) -> dict[str, str]:

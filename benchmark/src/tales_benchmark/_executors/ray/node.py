@@ -11,10 +11,10 @@ from queue import SimpleQueue
 from tales import registry
 from tales.data import find
 from tales.errors import RunStopped, Unavailable
-from tales.hosting import EnginePool
 from tales.store import Record, Sink
 from tales_benchmark._executors.local import LocalExecutor, Task
 from tales_benchmark._executors.ray.shipping import PackedAgent, unpack_data
+from tales_hosting import EnginePool
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from typing import Self
 from tales import registry
 from tales.agent import AGENTS
 from tales.data import Archive, find, staging, unpack
-from tales.hosting import AgentSpec
 from tales_benchmark._agent_files import load_agent_files
+from tales_hosting import AgentSpec
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
-from tales.commandline import say
 from tales.errors import StoreError, UsageError
+from tales_hosting.commandline import say
 
 if TYPE_CHECKING:
     from tales.store import EpisodeLog, Run

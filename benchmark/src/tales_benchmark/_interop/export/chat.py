@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from tales.commandline import say
 from tales.errors import UsageError
 from tales.store import EpisodeLog, RunSettings
 from tales.text import read_system_prompt
@@ -15,6 +14,7 @@ from tales_benchmark._interop.export import Request
 from tales_benchmark._report.output import text_file
 from tales_benchmark._report.wording import count, some
 from tales_benchmark._results.diagnosis import faults
+from tales_hosting.commandline import say
 
 Row = dict[str, Any]
 

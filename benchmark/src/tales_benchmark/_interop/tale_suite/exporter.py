@@ -5,7 +5,6 @@ import re
 from functools import partial
 from pathlib import Path
 
-from tales.commandline import say
 from tales.errors import UsageError
 from tales.store import EpisodeLog, Manifest
 from tales_benchmark._interop.export import Request
@@ -13,6 +12,7 @@ from tales_benchmark._interop.tale_suite import ORIGIN
 from tales_benchmark._interop.tale_suite.from_records import thought_steps, to_rows, to_totals
 from tales_benchmark._interop.tale_suite.names import file_name, uid
 from tales_benchmark._report.output import text_file
+from tales_hosting.commandline import say
 
 _NEWER_COLUMNS = {"thinking", "prompt_tokens", "response_tokens", "thinking_tokens"}
 

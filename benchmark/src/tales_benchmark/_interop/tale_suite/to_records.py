@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator, Sequence
 
 from tales.episode import ONE_LINE_ONLY
-from tales.hosting import CallEncoder
 from tales.store import (
     RESTARTING,
     End,
@@ -20,6 +19,7 @@ from tales.store import (
     Usage,
 )
 from tales_benchmark._interop.tale_suite.rollout import Row, Totals, split_prompt
+from tales_hosting import CallEncoder
 
 CONTRADICTION = "contradiction"
 """The kind of note for a log that disagrees with itself, which `tales verify` then fails."""

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from tales.commandline import say
 from tales.errors import StoreError, Unavailable, UsageError
 from tales.settings import cores
 from tales.text import plain
@@ -23,6 +22,7 @@ from tales_course._sources.folders import RESULTS_MARK
 from tales_course._sources.repositories import SPACES, looks_like_repository
 from tales_course._sources.roster import read_roster
 from tales_course._sources.students import Student, one_student, read_class, slug
+from tales_hosting.commandline import say
 from tales_jericho import STORIES
 
 

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from dotenv import dotenv_values
 
-from tales.commandline import say
 from tales.errors import UsageError
 from tales.settings import offline
 from tales.text import did_you_mean, read_text
 from tales_course._model import providers
 from tales_course._results import Rules
+from tales_hosting.commandline import say
 from tales_jericho import STORIES, fetch_story
 
 # The true score of these is only in the game's text. Submissions and the replay read it from memory.

@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from tales._agent.calling import call_act, call_hook, is_replayable, reported_call
-from tales._agent.journal import Diverged, Journal
 from tales._game.info import ASSIST_KEYS, WatchedInfo, build_info, flag_for
 from tales._game.steps import End, Step
 from tales._run.episodes import EpisodeLog, Sink
@@ -18,6 +16,8 @@ from tales.episode import Episode
 from tales.errors import RunStopped, TalesError
 from tales.redaction import scrub
 from tales.text import storable
+from tales_hosting._agent.calling import call_act, call_hook, is_replayable, reported_call
+from tales_hosting._agent.journal import Diverged, Journal
 
 
 def play(build: Callable[[], Any], episode: Episode, past: EpisodeLog, sink: Sink) -> None:

@@ -8,12 +8,12 @@ from contextlib import suppress
 import pytest
 
 from tales import Agent, Episode, journal
-from tales._agent.calling import build_agent, is_replayable
-from tales._agent.journal import Diverged
-from tales._agent.play import play
 from tales.agent import PastStep, Resign
 from tales.errors import RunStopped
 from tales.store import EpisodeLog, Header, Message, Reply
+from tales_hosting._agent.calling import build_agent, is_replayable
+from tales_hosting._agent.journal import Diverged
+from tales_hosting._agent.play import play
 
 pytestmark = pytest.mark.usefixtures("toy")
 

@@ -9,9 +9,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from tales._agent.calling import build_agent, call_hook
-from tales._agent.finding import find_agent
-from tales._agent.journal import outside_episodes
 from tales._game.info import require_assists
 from tales._run.fingerprint import fingerprint
 from tales._run.identity import RunSettings, Source, agent_params, new_origin
@@ -19,6 +16,9 @@ from tales.agent import AGENTS, Agent, Registration
 from tales.errors import TalesError, UsageError
 from tales.redaction import scrub
 from tales.text import require_known
+from tales_hosting._agent.calling import build_agent, call_hook
+from tales_hosting._agent.finding import find_agent
+from tales_hosting._agent.journal import outside_episodes
 
 
 @dataclass(frozen=True)

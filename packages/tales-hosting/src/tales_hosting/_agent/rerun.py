@@ -7,8 +7,6 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from tales._agent.journal import Journal, same_request
-from tales._agent.play import Player
 from tales._game.steps import End, Step
 from tales._run.episodes import EpisodeLog, Sink
 from tales._run.records import Message, Reply
@@ -17,6 +15,8 @@ from tales.agent import Thought
 from tales.episode import Episode
 from tales.errors import EngineError
 from tales.text import storable
+from tales_hosting._agent.journal import Journal, same_request
+from tales_hosting._agent.play import Player
 
 
 class Rerun:

@@ -7,16 +7,16 @@ with EnginePool() as engines, open_episode("zork1", settings, engines) as episod
     play(lambda: agent.build(settings), episode, file.past, file)
 """
 
-from tales._agent.attempts import play_attempts
-from tales._agent.finding import agent_names, find_agent
-from tales._agent.journal import CallEncoder
-from tales._agent.play import failure, play, play_step
-from tales._agent.rerun import Rerun
-from tales._agent.spec import AgentSpec
 from tales._game.hosts import EnginePool
 from tales._run.identity import Source, doubtful_params
 from tales._run.recorder import Recorder
 from tales._run.replay import Difference, open_episode, other_setup, replay
+from tales_hosting._agent.attempts import play_attempts
+from tales_hosting._agent.finding import agent_names, find_agent
+from tales_hosting._agent.journal import CallEncoder
+from tales_hosting._agent.play import failure, play, play_step
+from tales_hosting._agent.rerun import Rerun
+from tales_hosting._agent.spec import AgentSpec
 
 __all__ = [
     "AgentSpec",

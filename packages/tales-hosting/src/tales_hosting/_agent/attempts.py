@@ -6,11 +6,11 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from tales._agent.journal import Diverged, Journal
-from tales._agent.play import Player
 from tales._run.episodes import EpisodeLog, Sink
 from tales._run.records import Message, Note, Record
 from tales.episode import Episode
+from tales_hosting._agent.journal import Diverged, Journal
+from tales_hosting._agent.play import Player
 
 
 def play_attempts(

@@ -1,6 +1,6 @@
 """What the HTTP servers share: where they listen, whom they answer, and how they stop.
 
-`trusted` and `serve_http` need `tales-core[serving]`.
+`trusted` and `serve_http` need `tales-hosting[serving]`.
 """
 
 import argparse
@@ -14,9 +14,9 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TYPE_CHECKING
 
-from tales.commandline import handle_stop_signals, whole_number
 from tales.errors import UsageError
 from tales.limits import REQUEST_BYTES
+from tales_hosting.commandline import handle_stop_signals, whole_number
 
 if TYPE_CHECKING:
     from mcp.server.transport_security import TransportSecuritySettings

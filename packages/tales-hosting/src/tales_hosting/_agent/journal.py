@@ -1,14 +1,11 @@
 """The journal of one episode: it stores each model call, and answers from the log on a second run."""
 
 import json
-import logging
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from contextvars import ContextVar
-from functools import cache
 from typing import Any
 
 from pydantic import JsonValue
@@ -17,6 +14,7 @@ from tales._run.episodes import EpisodeLog, Sink
 from tales._run.records import Call, Message, Note, Reply
 from tales._run.requests import difference, new_characters
 from tales.errors import RunStopped, TalesError
+from tales.journal import acting, current
 from tales.text import storable
 
 _MUCH_NEW_TEXT = 1000
@@ -164,6 +162,9 @@ class Journal:
                 self._noted.add((kind, message))
                 self.sink.append(Note(step=self._step, kind=kind, message=message))
 
+    def check(self) -> None:
+        self.sink.check()
+
     def waiting(self, setback: str | None = None) -> None:
         if isinstance(self.sink, Sink):  # any object with `append` and `check` serves as a sink
             self.sink.waiting(setback)
@@ -198,15 +199,3 @@ def same_request(stored: list[Message], messages: list[Message]) -> bool:
 def _as_message(message: Any) -> Message:
     role, content = (message["role"], message["content"]) if isinstance(message, Mapping) else message
     return Message(str(role), str(content))
-
-
-@cache
-def warn_of_stray_call() -> None:
-    logging.getLogger("tales").warning(
-        "A model was called outside any episode, so the reply is neither stored nor counted. That happens as "
-        "a run is set up, and in a thread not started by asyncio.to_thread or contextvars.copy_context().run."
-    )
-
-
-current: ContextVar[Journal | None] = ContextVar("journal", default=None)
-acting: set[object] = set()

@@ -1,3 +1,0 @@
-"""The earlier import path of `tales.serving`."""
-
-from tales.serving import *  # noqa: F403

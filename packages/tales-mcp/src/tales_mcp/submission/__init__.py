@@ -1,1 +1,0 @@
-"""Paths that existing submissions import. The code is in `tales_course`."""
