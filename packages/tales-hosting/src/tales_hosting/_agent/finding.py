@@ -1,10 +1,13 @@
 """Installed agents. A `tales.agents` entry point names an agent, and the module that registers it."""
 
+from argparse import ArgumentParser
 from importlib.metadata import entry_points
+from inspect import ismethod
 
-from tales.agent import AGENTS, Registration
+from tales.agent import AGENTS, Agent, Registration
 from tales.errors import Unavailable, UsageError
 from tales.text import did_you_mean
+from tales_hosting.arguments import add_missing
 
 
 def agent_names() -> list[str]:
@@ -29,8 +32,22 @@ def find_agent(name: str) -> Registration:
         UsageError: There is no such agent.
         Unavailable: Its package fails to load.
     """
-    if name in AGENTS:
+    if name not in AGENTS:
+        _load(name)
+    desc, klass, own = AGENTS[name]
+    inherited = getattr(klass, "add_arguments", None)
+    if not (ismethod(inherited) and inherited != own and Agent in getattr(klass, "__mro__", ())):
         return AGENTS[name]
+
+    def add_both(parser: ArgumentParser) -> None:
+        if own:
+            own(parser)
+        add_missing(inherited, parser)  # with no defaults, so that they change no run's id
+
+    return Registration(desc, klass, add_both)
+
+
+def _load(name: str) -> None:
     if not (names := agent_names()):
         raise UsageError("No agent is installed. Run `uv pip install ./agents`, or use --agent FILE.")
     if name not in names:
@@ -49,4 +66,3 @@ def find_agent(name: str) -> Registration:
         AGENTS.update(registered)
     if name not in AGENTS:
         raise Unavailable(f"{entry.module} does not register the agent {name}. Upgrade {package}.")
-    return AGENTS[name]
