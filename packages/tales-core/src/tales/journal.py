@@ -8,7 +8,7 @@ import logging
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from functools import cache
-from typing import Protocol
+from typing import Any, Protocol
 
 from pydantic import JsonValue
 
@@ -30,6 +30,8 @@ class Journal(Protocol):
 
 current: ContextVar[Journal | None] = ContextVar("journal", default=None)
 acting: set[object] = set()
+models_built: ContextVar[list[Any] | None] = ContextVar("models_built", default=None)
+"""Where each new `tales_models.Model` puts itself, if the host of its agent wants to know."""
 
 
 def call(messages: Sequence[Message], options: Mapping[str, JsonValue], send: Callable[[], Reply]) -> Reply:

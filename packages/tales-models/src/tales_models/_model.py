@@ -56,6 +56,8 @@ class Model:
     ) -> None:
         self._settings = Settings.of(flags)
         self._seed, self._protocol, self._cache = seed, protocol, cache
+        if (built := journal.models_built.get()) is not None:
+            built.append(self)
 
     @property
     def params(self) -> dict[str, Any]:

@@ -8,8 +8,8 @@ from pydantic import Field, JsonValue
 
 from tales._game.steps import End, Model, Opening, Step, Text
 
-FORMAT = 2
-"""The latest version of the run format. A run is written in the earliest that can hold it."""
+FORMAT = 3
+"""The version of the run format that is written."""
 
 
 class Message(NamedTuple):

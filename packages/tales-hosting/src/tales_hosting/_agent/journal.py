@@ -14,7 +14,7 @@ from tales._run.episodes import EpisodeLog, Sink
 from tales._run.records import Call, Message, Note, Reply
 from tales._run.requests import difference, new_characters
 from tales.errors import RunStopped, TalesError
-from tales.journal import acting, current
+from tales.journal import acting, current, models_built
 from tales.text import storable
 
 _MUCH_NEW_TEXT = 1000
@@ -25,12 +25,18 @@ class Diverged(TalesError):
 
 
 @contextmanager
-def outside_episodes() -> Iterator[None]:
-    """Around an agent's code: a model call that it makes outside any episode gets a warning."""
+def outside_episodes() -> Iterator[list[Any]]:
+    """Around an agent's code: a model call that it makes outside any episode gets a warning.
+
+    It gives a list, which fills with each `tales_models.Model` that the code builds.
+    """
+    models: list[Any] = []
     acting.add(marker := object())
+    token = models_built.set(models)
     try:
-        yield
+        yield models
     finally:
+        models_built.reset(token)
         acting.discard(marker)
 
 
