@@ -62,7 +62,7 @@ def test_murdacs_score_stands_while_it_asks_a_question():
     assert [(step.score, step.lost) for step in steps[-3:]] == [(20, False), (20, False), (20, True)]
 
 
-def test_a_snapshot_with_the_old_reading_restores_to_the_true_score():
+def test_a_snapshot_keeps_the_old_reading_until_the_next_reset():
     with Session(MURDAC, protocol="paper") as session:
         session.reset()
         for command in session.walkthrough()[:60]:
@@ -71,7 +71,9 @@ def test_a_snapshot_with_the_old_reading_restores_to_the_true_score():
     with gym.make(f"tales/{MURDAC}-v0") as env:
         env.reset()
         text, info = env.unwrapped.restore(pickle.loads(pickle.dumps(old)))
-        assert (text, old.turn.score, info["score"], env.step("look")[1]) == (old.turn.text, 43, 44, 0)
+        assert (text, old.turn.score, info["score"], env.step("look")[1]) == (old.turn.text, 43, 43, 0)
+        env.reset()
+        assert [env.step(command)[4]["score"] for command in old.commands][-1] == 44
 
 
 def store(folder, played_as, **opening):

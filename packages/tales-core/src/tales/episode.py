@@ -83,6 +83,8 @@ class Episode:
             self.close()
             raise
         self.game = self.session.game
+        self.shown_name = "hidden" if self.session.disguised else self.game
+        """The game's name as a player may see it, which under a disguise is `hidden`."""
         self.nb_steps, self._restart = nb_steps, restart
         self.assists = tuple(assists)
         self.opening: Opening = opening_of(self.session, turn)
@@ -195,7 +197,7 @@ class Episode:
             won=turn.won,
             lost=turn.lost,
             skipped=skipped,
-            restart=self.session.reset().text if restarts else None,
+            restart=self.session.restart().text if restarts else None,
         )
         self.steps.append(step)
         self.incident = self._info = None

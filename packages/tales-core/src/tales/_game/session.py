@@ -64,7 +64,9 @@ class Session:
         """The engine options that are not at their defaults."""
         self._latest_revision = latest = registry.latest_score_revision(self.game, protocol)
         self.score_revision = latest if score_revision is None else min(max(score_revision, 0), latest)
-        """How the score is read: in the latest way, unless a stored episode asks for an earlier one."""
+        """The rules in force: the latest, unless a stored episode or a snapshot asks for earlier ones."""
+        self._own_revision = self.score_revision
+        self.disguised = registry.hiding_option({self.framework: self.options}) is not None
         self.instances = registry.locate(self.game, split, source)
         self.instance = Instance(self.game, split, 0, self.instances.source)
         self.name = ""
@@ -73,7 +75,7 @@ class Session:
         self._host = engines.host(self.framework) if engines else LocalHost()
         self._handle: Any = None
         self._seed: int | None = None
-        self._commands: list[str] = []
+        self._commands: list[str | None] = []
         self._turn: Turn | None = None
         self._walkthrough: list[str] | None = None
 
@@ -97,12 +99,20 @@ class Session:
 
     def reset(self, seed: int | None = None) -> Turn:
         """Start the instance `seed % count`, or with no seed the last one again."""
-        if seed is not None:
+        instance = self.instance
+        if seed is None:
+            self._seed = self._next_seed
+        else:
             self._seed = whole_number("The seed", seed)
-            self._choose(replace(self.instance, index=self._seed % self.instances.count))
-        elif self.protocol == "paper":
-            self._seed = None
+            instance = replace(instance, index=self._seed % self.instances.count)
+        self._choose(instance, self._own_revision)
         return self._replay(())
+
+    def restart(self) -> Turn:
+        """Begin again after an ending. The engine may keep something, so the commands are kept too."""
+        self._turn = self._call("restart", self._next_seed)
+        self._commands.append(None)
+        return self.turn
 
     def play(self, command: str) -> Turn:
         """Play a command, made safe. Raises `Incident` if the engine can't take it."""
@@ -127,7 +137,9 @@ class Session:
     def snapshot(self) -> Snapshot:
         turn, commands, options = self.turn, tuple(self._commands), tuple(self.options.items())
         native = self._call("snapshot")
-        return Snapshot(self.instance, self.protocol, self._seed, commands, turn, native, options)
+        return Snapshot(
+            self.instance, self.protocol, self._seed, commands, turn, native, options, self.score_revision
+        )
 
     def restore(self, snapshot: Snapshot) -> Turn:
         if (snapshot.instance.game, snapshot.protocol) != (self.game, self.protocol):
@@ -140,9 +152,11 @@ class Session:
                 f"The snapshot has the engine options {dict(snapshot.options)}, and this env has "
                 f"{self.options}. Restore it in an env with the same options."
             )
-        self._choose(snapshot.instance)
+        if snapshot.score_revision > self._latest_revision:
+            raise UsageError(f"The snapshot has later rules for {self.game} than this TALES. Upgrade TALES.")
+        self._choose(snapshot.instance, snapshot.score_revision)
         reseeded, self._seed = snapshot.seed != self._seed, snapshot.seed
-        if snapshot.native is None or self._latest_revision:  # its score may be of another revision
+        if snapshot.native is None:
             return self._replay(snapshot.commands)
         if self._handle is None or reseeded:
             self._replay(())
@@ -161,6 +175,11 @@ class Session:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @property
+    def _next_seed(self) -> int | None:
+        """tale-suite forgets the seed when a game begins again."""
+        return None if self.protocol == "paper" else self._seed
+
     def _query(self, name: str) -> Any:
         """A query that breaks the engine is no reason to end the game, but must not pass for an answer."""
         try:
@@ -169,10 +188,10 @@ class Session:
             logging.getLogger("tales").warning(f"{name}() gives nothing at this step. {incident}")
             return None
 
-    def _choose(self, instance: Instance) -> None:
-        if instance != self.instance:
+    def _choose(self, instance: Instance, score_revision: int) -> None:
+        if (instance, score_revision) != (self.instance, self.score_revision):
             self._discard()
-            self.instance, self._walkthrough = instance, None
+            self.instance, self.score_revision, self._walkthrough = instance, score_revision, None
 
     def _call(self, name: str, *args: object) -> Any:
         """Call the game. After a failure, rebuild it and try once more."""
@@ -202,7 +221,7 @@ class Session:
                 "deterministic. Run `tales adapter check` on it."
             )
 
-    def _replay(self, commands: tuple[str, ...]) -> Turn:
+    def _replay(self, commands: tuple[str | None, ...]) -> Turn:
         def attempt() -> Turn:
             if self._handle is None:
                 self._handle = self._host.open(self.instance, self.protocol)
@@ -213,7 +232,8 @@ class Session:
                     self._host.call(self._handle, "revert_score", self.score_revision)
             turn: Turn = self._host.call(self._handle, "start", self._seed)
             for command in commands:
-                turn = self._host.call(self._handle, "play", command)
+                call = ("restart", self._next_seed) if command is None else ("play", command)
+                turn = self._host.call(self._handle, *call)
             if opening:
                 self.name = self._host.call(self._handle, "name") or str(self.instance.index)
                 self.data_sha256 = self._host.call(self._handle, "data_sha256")
