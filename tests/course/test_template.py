@@ -43,12 +43,9 @@ def test_it_is_graded_with_no_key(folder):
 
 
 @pytest.mark.slow
-def test_one_with_the_first_releases_imports_is_graded_in_an_environment_of_its_own(folder, tmp_path):
-    pytest.importorskip("tales_mcp")
+def test_one_with_requirements_is_graded_in_an_environment_of_its_own(folder, tmp_path):
     need_games("lostpig")
     story = fetch_story("lostpig")
-    for path in folder.rglob("*.py"):
-        path.write_text(path.read_text().replace("from tales_course.", "from tales_mcp.submission."))
     wheel(folder / "vendor", "lantern", "1.0")
     (folder / "requirements.txt").write_text("--no-index\n-f vendor\nlantern")
     shutil.copytree(

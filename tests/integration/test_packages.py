@@ -11,7 +11,6 @@ from importlib.util import find_spec
 
 import pytest
 
-import tales
 from support.needs import ROOT
 
 PACKAGES = sorted([*ROOT.glob("packages/*"), ROOT / "agents", ROOT / "benchmark"])
@@ -23,7 +22,10 @@ def canonical(requirement):
 
 
 def project(folder):
-    return tomllib.loads((folder / "pyproject.toml").read_text())["project"]
+    """Its metadata, with the requirements in which the build fills in the version."""
+    file = tomllib.loads((folder / "pyproject.toml").read_text())
+    hooks = file["tool"]["hatch"].get("metadata", {}).get("hooks", {})
+    return file["project"] | hooks.get("uv-dynamic-versioning", {})
 
 
 @pytest.fixture(scope="module")
@@ -86,8 +88,8 @@ def test_a_package_pins_its_siblings_to_its_own_version(folder):
     metadata = project(folder)
     extras = [name for extra in metadata.get("optional-dependencies", {}).values() for name in extra]
     siblings = [name for name in (*metadata["dependencies"], *extras) if name.startswith("tales-")]
-    assert metadata["version"] == tales.__version__
-    assert [name for name in siblings if f"=={tales.__version__}" not in name] == []
+    assert "version" in metadata["dynamic"]
+    assert [name for name in siblings if "=={{ version }}" not in name] == []
 
 
 @pytest.mark.parametrize("first", ["tales_jericho", "tales_frotz", "tales_jvm.java", "tales_twx._adapter"])
@@ -99,4 +101,4 @@ def test_every_game_is_registered_whichever_package_is_imported_first(first):
 
 def test_the_meta_package_forwards_every_extra():
     extras = {extra for folder in PACKAGES for extra in project(folder).get("optional-dependencies", {})}
-    assert set(project(ROOT)["optional-dependencies"]) == extras
+    assert set(project(ROOT)["optional-dependencies"]) == extras - {"serving"}  # our servers bring that one

@@ -17,21 +17,7 @@ _FILES = (
     "tests/test_adapter.py",
 )
 # `tales-NAME` would replace one of our own packages, or tale-suite's.
-_OURS = (
-    "agents",
-    "all",
-    "benchmark",
-    "core",
-    "course",
-    "frotz",
-    "jvm",
-    "mcp",
-    "models",
-    "openenv",
-    "suite",
-    "twx",
-    "web",
-)
+_OURS = "agents all benchmark core course frotz hosting jvm mcp models openenv suite twx web".split()  # noqa: SIM905
 _LONGEST_NAME = 40
 
 

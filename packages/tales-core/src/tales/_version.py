@@ -1,2 +1,2 @@
-__version__ = "0.1.0"
-"""The version of TALES, which all its packages share."""
+__version__ = "0.2.0"
+"""The version of TALES, which all its packages and their pins of each other are built with."""
