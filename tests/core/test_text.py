@@ -1,6 +1,5 @@
 import csv
 import io
-import logging
 import re
 
 import pytest
@@ -8,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tales.errors import UsageError
-from tales.text import decode, did_you_mean, read_text, write_sheet
+from tales.text import decode, did_you_mean, read_lines, read_text, write_sheet
 
 NAMES = {
     "cp1252": "Zoë Müller, François Lefèvre, João Gonçalves",
@@ -18,20 +17,13 @@ NAMES = {
 }
 
 
-@pytest.fixture
-def warnings(monkeypatch):
-    monkeypatch.setattr(logging.getLogger("tales"), "warning", (said := []).append)
-    return said
-
-
 @pytest.mark.parametrize("encoding", NAMES)
-def test_a_code_page_is_read_and_named_as_a_guess(encoding, warnings):
+def test_a_code_page_is_read(encoding):
     assert decode(f"name\r\n{NAMES[encoding]}\r\n".encode(encoding), "f") == f"name\n{NAMES[encoding]}\n"
-    assert len(warnings) == 1 and "save it as UTF-8" in warnings[0]
 
 
-def test_utf_16_with_no_mark_is_named_as_a_guess(warnings):
-    assert (decode("go north\r\n".encode("utf-16-le"), "f"), len(warnings)) == ("go north\n", 1)
+def test_utf_16_with_no_mark_is_read():
+    assert decode("go north\r\n".encode("utf-16-le"), "f") == "go north\n"
 
 
 @given(
@@ -63,3 +55,11 @@ def test_a_hint_ignores_letter_case():
         "Did you mean Zork1? ",
         "",
     )
+
+
+@pytest.mark.parametrize(
+    "start", ["", "look\n" * 2000, *("x" * pad + "é王\n" * 2000 for pad in range(6))], ids=len
+)
+def test_a_long_pipe_of_utf_8_is_read_whatever_its_first_block_holds(start):
+    text = f"{start}say é王\n"
+    assert list(read_lines(io.BufferedReader(io.BytesIO(text.encode())), "f")) == text.splitlines()

@@ -3,11 +3,10 @@
 import csv
 import difflib
 import io
-import logging
 import re
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, BinaryIO, TextIO
 
 from tales.errors import UsageError
 from tales.limits import TEXT_BYTES
@@ -32,7 +31,7 @@ __all__ = [
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # What editors, spreadsheets and PowerShell write. With rarer ones on the list, short texts are misread.
-_ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be cp1252 cp1250 cp1251 gb18030 cp932".split()  # noqa: SIM905
+_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be cp1252 cp1250 cp1251 gb18030 cp932".split()  # noqa: SIM905
 _SIGNS, _EQUALS = r"+\-\uff0b\uff0d", r"=@\uff1d\uff20"
 # Where the list separator is a semicolon, a spreadsheet may start a cell after each one, and on each line.
 # There a sign counts only before a call or a link, so that a game's lists and rules stay as they are.
@@ -58,15 +57,7 @@ def read_lines(stream: io.BufferedReader, name: str) -> Iterator[str]:
 
     Each comes as soon as it has arrived, since a program may wait for our answer before it writes the next.
     """
-    first, block, skipped = b"", bytearray(), 0
-    while (chunk := stream.read1(2**20)) or block:
-        block += chunk
-        if not chunk or block.endswith((b"\n", b"\n\0")) or len(block) > TEXT_BYTES:
-            lines = decode(first + block, name).removesuffix("\n").split("\n")
-            yield from lines[skipped:]
-            if not first:  # it has the byte-order mark, so it is decoded again before each later block
-                first, skipped = bytes(block), len(lines)
-            block.clear()
+    return (line.removesuffix("\n") for line in _as_text(stream, stream.peek(), name))
 
 
 def read_system_prompt(path: Path) -> str:
@@ -77,24 +68,19 @@ def read_system_prompt(path: Path) -> str:
 def decode(content: bytes, name: str) -> str:
     """Text in any common encoding, with `\\n` for each line's end and no byte-order mark.
 
-    It warns if the encoding is a guess, and raises `UsageError` if `content` is no text. Both use `name`.
+    Raises `UsageError`, which uses `name`, if `content` is too large or is no text.
     """
-    import chardet
-
     if len(content) > TEXT_BYTES:
         raise UsageError(f"{name} is larger than the limit of {TEXT_BYTES >> 20} MiB. Is it the right file?")
-    encoding = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content) + 1)["encoding"]
-    if encoding is None:
-        raise UsageError(
-            f"{name} is not a text file. Save it from your spreadsheet as CSV, or as plain text."
-        )
-    if encoding.lower() not in ("utf-8", "utf-8-sig", "utf-16") and (
-        b"\0" in content or not content.isascii()
-    ):
-        logging.getLogger("tales").warning(
-            f"{name} is not UTF-8, so it was read as {encoding}. If letters look wrong, save it as UTF-8."
-        )
-    return io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace").read()
+    return _as_text(io.BytesIO(content), content, name).read()
+
+
+def _as_text(stream: BinaryIO, start: bytes, name: str) -> TextIO:
+    import chardet
+
+    if encoding := chardet.detect(start, include_encodings=_ENCODINGS, max_bytes=len(start) + 1)["encoding"]:
+        return io.TextIOWrapper(stream, encoding.replace("ascii", "utf-8"), errors="replace")
+    raise UsageError(f"{name} is not a text file. Save it from your spreadsheet as CSV, or as plain text.")
 
 
 def did_you_mean(word: str, known: Iterable[str], most: int = 1) -> str:

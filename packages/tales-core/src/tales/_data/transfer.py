@@ -1,6 +1,8 @@
 """Download, check and unpack one file."""
 
 import hashlib
+import shutil
+import sys
 import time
 from base64 import b64encode
 from functools import lru_cache
@@ -58,8 +60,6 @@ def _save(url: str, target: Path) -> None:
     import http.client
     import urllib.request
 
-    from tqdm import tqdm
-
     parts = urlsplit(url)
     login, _, host = parts.netloc.rpartition("@")
     request = urllib.request.Request(parts._replace(netloc=host).geturl())
@@ -69,10 +69,9 @@ def _save(url: str, target: Path) -> None:
         )
     with urllib.request.urlopen(request, timeout=_TIMEOUT) as response, target.open("wb") as file:
         size = int(response.headers.get("Content-Length") or 0)
-        with tqdm(desc=target.name, total=size, unit="B", unit_scale=True, leave=False, disable=None) as bar:
-            while chunk := response.read(1 << 16):
-                file.write(chunk)
-                bar.update(len(chunk))
+        if sys.stderr and sys.stderr.isatty():
+            print(f"Downloading {target.name} ({size / 1e6:.1f} MB)", file=sys.stderr)
+        shutil.copyfileobj(response, file)
         if file.tell() < size:
             raise http.client.IncompleteRead(b"", size - file.tell())
 
