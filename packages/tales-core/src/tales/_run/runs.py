@@ -1,5 +1,6 @@
 """Find runs, read them, and write to one."""
 
+import filecmp
 import glob
 import itertools
 import os
@@ -9,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from filelock import FileLock, Timeout
 
@@ -20,14 +21,20 @@ from tales._run.records import Header, Message, Record, episode_key, parse_episo
 from tales.errors import RunStopped, StoreError
 from tales.files import replacing
 
+T = TypeVar("T")
+
 _EPISODES = "episodes"
 _SUPERSEDED = "superseded"
+_RESTARTED = ".restarted"
 _DEPTH = 3
 
 
 @dataclass(frozen=True)
 class Run:
-    """A stored run. Its shards have a folder each, and read as one."""
+    """A stored run. Its shards and its copies have a folder each, and read as one.
+
+    Two runs that were played with the same settings have the same id. Their `folders` tell them apart.
+    """
 
     manifest: Manifest
     folders: tuple[Path, ...]
@@ -85,14 +92,48 @@ class Run:
         """
         return filter(None, map(self.episode, self.keys()))
 
-    def superseded(self) -> list[Path]:
-        """List the episodes that `-ff` set aside.
+    def superseded(self, *, restarted: bool = False) -> list[Path]:
+        """List the episodes that were set aside, to be played again.
+
+        Args:
+            restarted: Only those that the run started again by itself since their last `-ff`.
 
         Returns:
-            Their files, for `read_episode`.
+            Their files, for `read_episode`. A file that was copied with its folder is listed once.
         """
-        paths = (path for folder in self.folders for path in folder.glob(f"{_SUPERSEDED}/*/[!.]*.jsonl"))
-        return sorted(path for path in paths if self.only is None or path.stem in self.only)
+        found: dict[tuple[str, str], list[Path]] = {}
+        for folder in self.folders:
+            paths: list[Path] = []
+            for path in _superseded(folder):
+                if restarted and path.parent.suffix != _RESTARTED:
+                    paths = [earlier for earlier in paths if earlier.name != path.name]
+                elif self.only is None or path.stem in self.only:
+                    paths.append(path)
+            for path in paths:
+                copies = found.setdefault((path.parent.name, path.name), [])
+                if not any(filecmp.cmp(path, copy, shallow=False) for copy in copies):
+                    copies.append(path)
+        return sorted(itertools.chain(*found.values()))
+
+    def unread_copies(self, keys: Sequence[str]) -> list["Run"]:
+        """Find the folders that hold something of a series which `episode` does not read.
+
+        Args:
+            keys: Those of one episode, or of the attempts of one agent.
+
+        Returns:
+            Each such folder's part of the run.
+        """
+        holders = [folder for folder in self.folders if any(_file(folder, key).exists() for key in keys)]
+        if len(holders) < 2:
+            return []
+        read = {key: log.path for key in keys if (log := _readable(self.episode, key))}
+
+        def is_read(folder: Path, key: str) -> bool:
+            return (path := read.get(key)) is not None and _starts_with(path, _file(folder, key))
+
+        unread = (folder for folder in holders if not all(is_read(folder, key) for key in keys))
+        return [Run(self.manifest, (folder,)) for folder in unread]
 
     def _holders(self, key: str) -> Sequence[Path]:
         """The folders to read an episode from. Two copies of a series may have had different memories."""
@@ -101,10 +142,10 @@ class Run:
         series = _place(key)[0]
         holders = [folder for folder in self.folders if _file(folder, series).exists()]
 
-        def reach(folder: Path) -> tuple[int, tuple[bool, int]]:
+        def reach(folder: Path) -> tuple[int, tuple[bool, int, int]]:
             files = (_file(folder, f"{series}.a{attempt}") for attempt in itertools.count(1))
             stored = [_file(folder, series), *itertools.takewhile(Path.exists, files)]
-            return len(stored), _progress(log) if (log := read_episode(stored[-1])) else (False, 0)
+            return len(stored), _progress(log) if (log := read_episode(stored[-1])) else (False, 0, 0)
 
         return [max(holders, key=reach)] if len(holders) > 1 else holders or self.folders
 
@@ -137,8 +178,67 @@ def _order(key: str) -> tuple[str, int, int]:
     return (episode_key(*parts[:2], 0), *parts[2:]) if parts else (key, 0, 0)
 
 
-def _progress(log: EpisodeLog) -> tuple[bool, int]:
-    return log.status == "finished", len(log.steps)
+def _progress(log: EpisodeLog) -> tuple[bool, int, int]:
+    return log.status == "finished", len(log.steps), len(log.records)
+
+
+def _superseded(folder: Path) -> list[Path]:
+    """The files that were set aside, oldest first."""
+    paths = folder.glob(f"{_SUPERSEDED}/*/[!.]*.jsonl")
+    return sorted(paths, key=lambda path: (len(path.parent.stem), path))
+
+
+def _readable(read: Callable[[T], EpisodeLog | None], where: T) -> EpisodeLog | None:
+    with suppress(StoreError):  # whoever reads the episode names the damage
+        return read(where)
+    return None
+
+
+def _starts_with(path: Path, other: Path) -> bool:
+    with suppress(StoreError):
+        return lines.read(path).startswith(lines.read(other))
+    return False
+
+
+def _is_copy(path: Path, original: Path) -> bool:
+    """Whether an episode's file holds what another held at some time."""
+    if _starts_with(original, path):
+        return True
+    copy, whole = _readable(read_episode, path), _readable(read_episode, original)
+    return bool(copy and whole and copy.records == whole.records[: len(copy.records)])
+
+
+def _played_apart(one: tuple[Path, Manifest], other: tuple[Path, Manifest]) -> bool:
+    """Whether two folders with the same settings each have a play of their own of some episode."""
+    (here, ours), (there, theirs) = one, other
+    shared = set(Run(ours, (here,)).keys()).intersection(Run(theirs, (there,)).keys())
+    same_split = _split_of(here) == _split_of(there)
+    if shared and same_split and ours.created != theirs.created:
+        return True
+
+    def is_left_behind(key: str, folder: Path, ahead: Path) -> bool:
+        if _is_copy(path := _file(folder, key), _file(ahead, key)):
+            return True
+        if (log := _readable(read_episode, path)) and log.status == "finished":
+            return any(_is_copy(path, old) for old in ahead.glob(f"{_SUPERSEDED}/*{_RESTARTED}/{path.name}"))
+        # In one log folder, a run that is split in another way takes over what a shard left unfinished.
+        taken_over = here.parent == there.parent and not same_split
+        return taken_over or any(_is_copy(path, old) for old in ahead.glob(f"{_SUPERSEDED}/*/{path.name}"))
+
+    return not all(is_left_behind(key, here, there) or is_left_behind(key, there, here) for key in shared)
+
+
+def _joined(parts: Iterable[dict[Path, Manifest]]) -> list[dict[Path, Manifest]]:
+    """Put together the parts that are shards or copies of one run."""
+    runs: list[dict[Path, Manifest]] = []
+    for part in parts:
+        for run in runs:
+            if not any(itertools.starmap(_played_apart, itertools.product(run.items(), part.items()))):
+                run.update(part)
+                break
+        else:
+            runs.append(part)
+    return runs
 
 
 def find_runs(
@@ -152,12 +252,13 @@ def find_runs(
             found.
 
     Returns:
-        The runs, oldest first within each path. The shards of a run make one.
+        The runs, oldest first within each path. The shards and the copies of a run make one. Folders
+        with the same settings that each played an episode for themselves are runs of their own.
 
     Raises:
         StoreError: A path holds no run, or a `run.json` is missing or damaged.
     """
-    found: dict[str, dict[Path, Manifest]] = {}
+    found: dict[tuple[str, str], dict[Path, Manifest]] = {}
     for path in map(Path, paths):
         errors, manifests = [], []
         for folder in _run_folders(path.parent if path.name == MANIFEST else path, _DEPTH):
@@ -170,10 +271,17 @@ def find_runs(
                 raise problem
             on_error(problem)
         for folder, manifest in sorted(manifests, key=lambda pair: pair[1].created):
-            shards = found.setdefault(manifest.id, {})
+            shards = found.setdefault((manifest.id, manifest.settings.id), {})
             if not any(folder.samefile(other) for other in shards):
                 shards[folder] = manifest
-    return [Run(reduce(Manifest.merged, shards.values()), tuple(shards)) for shards in found.values()]
+    runs = []
+    for shards in found.values():
+        # Neighbours come first, so that the shards of two runs are not paired with each other's.
+        nearby: dict[Path, list[dict[Path, Manifest]]] = {}
+        for folder, manifest in shards.items():
+            nearby.setdefault(folder.parent, []).append({folder: manifest})
+        runs += _joined(part for parts in nearby.values() for part in _joined(parts))
+    return [Run(reduce(Manifest.merged, run.values()), tuple(run)) for run in runs]
 
 
 def _run_folders(path: Path, depth: int) -> Iterator[Path]:
@@ -298,11 +406,12 @@ class RunWriter:
         header = header.model_copy(update={"format": self.manifest.format})
         return EpisodeFile(_file(self.folder, header.key), header, records)
 
-    def supersede(self, keys: Iterable[str]) -> Path | None:
+    def supersede(self, keys: Iterable[str], *, restarted: bool = False) -> Path | None:
         """Move episodes out of the run, so that they can be played again.
 
         Args:
             keys: Those to move.
+            restarted: Whether the run decided that, and not its user. Its budget then still counts them.
 
         Returns:
             The new folder that holds them, or `None` if none was stored.
@@ -313,8 +422,9 @@ class RunWriter:
         paths = [path for key in keys if (path := _file(self.folder, key)).exists()]
         if not paths:
             return None
-        places = (self.folder / _SUPERSEDED / str(number) for number in itertools.count(1))
-        attic = next(place for place in places if not place.exists())
+        taken = (place.stem for place in self.folder.glob(f"{_SUPERSEDED}/*"))
+        number = max(map(int, filter(str.isdecimal, taken)), default=0) + 1
+        attic = self.folder / _SUPERSEDED / f"{number}{_RESTARTED * restarted}"
         with writing(attic):
             attic.mkdir(parents=True)
             for path in paths:

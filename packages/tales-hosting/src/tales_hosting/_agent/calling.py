@@ -10,9 +10,15 @@ from typing import Any
 
 from tales._run.records import Message, Reply, Usage
 from tales.agent import Thought
+from tales.errors import RunStopped
 from tales.text import storable
 
+NO_WAY_BACK = "The agent is not replayable, and has no restore(steps) method beside its act."
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+
+
+class MemoryLost(RunStopped):
+    """The agent can't get back what it knew where its log ends. It has to start again, with a new log."""
 
 
 def build_agent(klass: Callable[..., Any], flags: Mapping[str, Any]) -> Any:
@@ -27,10 +33,26 @@ def build_agent(klass: Callable[..., Any], flags: Mapping[str, Any]) -> Any:
 
 
 def is_replayable(agent: object) -> bool:
+    return _promises(agent, "replayable")
+
+
+def can_resume(agent: object) -> bool:
+    """Tell whether an agent has a way to get its memory back.
+
+    Args:
+        agent: An instance of it.
+
+    Returns:
+        Whether it is `replayable` or has `restore`, by the word of a class that knows its `act`.
+    """
+    return is_replayable(agent) or _promises(agent, "restore") or "restore" in getattr(agent, "__dict__", ())
+
+
+def _promises(agent: object, name: str) -> bool:
     for owner in type(agent).__mro__:
-        if "replayable" in vars(owner):
-            return bool(getattr(agent, "replayable", False))
-        if "act" in vars(owner):  # it may spend money in ways that its base class knew nothing of
+        if name in vars(owner):
+            return bool(getattr(agent, name, False))
+        if "act" in vars(owner):  # it may spend and remember in ways that its base class knew nothing of
             break
     return False
 
