@@ -177,6 +177,7 @@ leave:
     fp = stack + 1 + fp[1];
     --*m->frame_count;
     if ((size_t)(pc - memory) >= r->story_size) return 0;
+    if (pc - memory == m->shared.watched) m->shared.returns++;
     if (discards) goto next;
 store:
     variable = *pc++;

@@ -56,6 +56,7 @@ typedef struct {
     size_t variables_size;
     uint8_t *save_slot;
     long has_save, wrote_save, instructions;
+    long watched, returns; /* an address, and how often a routine returned to it in the last run */
 } Shared;
 
 typedef struct {
@@ -183,7 +184,7 @@ static int interpret(Machine *m, const char *line, long limit) {
 
 static int attempt(Machine *m, const char *line, long limit) {
     volatile int outcome = CRASHED;
-    m->shared.wrote_save = m->shared.instructions = 0;
+    m->shared.wrote_save = m->shared.instructions = m->shared.returns = 0;
     if (!sigsetjmp(m->escape, 0)) outcome = interpret(m, line, limit);
     if (m->script_is_open) switch_script(m, 0);
     return outcome;
@@ -234,6 +235,7 @@ static void find_variables(Machine *m) { dl_iterate_phdr(visit_library, m); }
 #endif
 
 size_t guard_size(void) { return sizeof(Machine); }
+size_t guard_shared_size(void) { return sizeof(Shared); }
 
 /* Bind a zeroed machine to a loaded libfrotz. Returns the name of a missing symbol, if any. */
 const char *guard_bind(Machine *m, void *library) {

@@ -126,6 +126,12 @@ def _true_or_false(text: str) -> bool:
     return bool(("false", "true").index(text.lower()))
 
 
+def _whole_number(text: str) -> int:
+    if not text.isdecimal():
+        raise ValueError(text)
+    return int(text)
+
+
 @dataclass(frozen=True, slots=True)
 class Option:
     """A setting of an engine that changes its games. `Option()` is a switch, which is off by default."""
@@ -139,6 +145,11 @@ class Option:
     """It keeps the player from recognising the game. While it is set, the MCP server does not name the game,
     and games that it can't hide are refused: those of other frameworks, and users' files.
     """
+
+    @staticmethod
+    def number(values: str, *, hides_game: bool = False) -> "Option":
+        """An option that is a whole number, and 0 by default. The arguments are as the attributes."""
+        return Option(0, values, _whole_number, hides_game)
 
 
 @dataclass(frozen=True, slots=True)

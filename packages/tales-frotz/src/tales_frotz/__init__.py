@@ -2,7 +2,17 @@
 
 from tales_frotz._refusals import is_refusal
 from tales_frotz._score import read_score
+from tales_frotz._special import special_commands
 from tales_frotz.game import FrotzGame
 from tales_frotz.machine import Image, Machine, Outcome, is_story
 
-__all__ = ["FrotzGame", "Image", "Machine", "Outcome", "is_refusal", "is_story", "read_score"]
+__all__ = [
+    "FrotzGame",
+    "Image",
+    "Machine",
+    "Outcome",
+    "is_refusal",
+    "is_story",
+    "read_score",
+    "special_commands",
+]

@@ -14,6 +14,7 @@ from tales.adapter import (
     Option,
     OptionValue,
     Protocol,
+    SpecialCommand,
     Split,
     Spoilers,
 )
@@ -23,12 +24,6 @@ from tales_jericho._titles import TITLES
 
 _OUTSIDE_THE_SUITE = ("hollywood", "theatre")
 _STORY_OF = {f"JerichoEnv{name.capitalize()}": name for name in STORIES if name not in _OUTSIDE_THE_SUITE}
-
-
-def _disguise_number(text: str) -> int:
-    if not text.isdecimal():
-        raise ValueError(text)
-    return int(text)
 
 
 class JerichoAdapter(Adapter):
@@ -41,9 +36,7 @@ class JerichoAdapter(Adapter):
     engine = "jericho"
     datasets = tuple(STORIES[story] for story in _STORY_OF.values())
     suites = (Path(__file__).with_name("jttl.toml"),)
-    engine_options = {
-        "disguise": Option(0, "a whole number, or 0 for none", _disguise_number, hides_game=True)
-    }
+    engine_options = {"disguise": Option.number("a whole number, or 0 for none", hides_game=True)}
     file_kind = "a Z-machine story file"
     thread_safe = True
     load_seconds = 0.02
@@ -64,6 +57,11 @@ class JerichoAdapter(Adapter):
         from tales_frotz import is_refusal
 
         return is_refusal(text)
+
+    def special_commands(self, game: str, command: str) -> set[SpecialCommand]:
+        from tales_frotz import special_commands
+
+        return special_commands(command)
 
     def spoilers(self, game: str, options: Mapping[str, OptionValue]) -> Spoilers | None:
         from tales_jericho._spoilers import spoilers

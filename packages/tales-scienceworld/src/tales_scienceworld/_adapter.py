@@ -3,7 +3,17 @@
 import re
 from pathlib import Path
 
-from tales.adapter import Adapter, Game, GameSpec, Instance, Instances, Protocol, Split
+from tales.adapter import (
+    Adapter,
+    Game,
+    GameSpec,
+    Instance,
+    Instances,
+    Option,
+    Protocol,
+    SpecialCommand,
+    Split,
+)
 from tales_jvm.java import JavaEngine
 from tales_scienceworld._catalogue import TASKS, variations
 from tales_scienceworld._simplifications import SIMPLIFICATIONS
@@ -31,7 +41,10 @@ class ScienceWorldAdapter(Adapter):
     )
     engine = "scienceworld"
     suites = (Path(__file__).with_name("scienceworld-eto.toml"),)
-    engine_options = {"simplifications": SIMPLIFICATIONS}
+    engine_options = {
+        "simplifications": SIMPLIFICATIONS,
+        "max_moves": Option.number("a number of the engine's moves, or 0 for no limit"),
+    }
     thread_safe = True
     load_seconds = 0.3
     games_per_process = 32
@@ -48,6 +61,9 @@ class ScienceWorldAdapter(Adapter):
 
     def is_refusal(self, text: str) -> bool:
         return text.lstrip().startswith(("No known action", "Unknown action"))
+
+    def special_commands(self, game: str, command: str) -> tuple[SpecialCommand, ...]:
+        return ("restart",) if command.lower().split() == ["reset", "task"] else ()
 
     def read_exits(self, text: str) -> list[str]:
         return [f"go to {place}" for place in re.findall(r"^\tA door to the (.+?) \(", text, re.MULTILINE)]

@@ -1,6 +1,7 @@
 """One variation of a ScienceWorld task."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from tales.adapter import Game, Inspection, OptionValue, Turn
 from tales_scienceworld._simplifications import for_engine
@@ -13,17 +14,20 @@ class ScienceGame(Game):
     def __init__(self, simulator: Simulator, task: str, variation: int) -> None:
         self._simulator, self._task, self._variation = simulator, task, variation
         self.name = f"{task}/{variation}"
-        self._simplifications = ""
+        self._simplifications, self._max_moves = "", 0
 
     def set_options(self, options: Mapping[str, OptionValue]) -> None:
         self._simplifications = for_engine(str(options["simplifications"]), self._task)
+        self._max_moves = int(options["max_moves"])
 
     def start(self, seed: int | None) -> Turn:
         self._world = World(self._simulator, self._task, self._variation, self._simplifications)
         return self._world.opening
 
     def play(self, command: str) -> Turn:
-        return self._world.play(command)
+        turn = self._world.play(command)
+        # As in the engine's own wrapper, the command that passes the limit still counts.
+        return replace(turn, lost=not turn.won) if 0 < self._max_moves < turn.moves else turn
 
     def close(self) -> None:
         vars(self).pop("_world", None)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from tales.adapter import Adapter, Game, GameSpec, Instance, Instances, Protocol, Split
+from tales.adapter import Adapter, Game, GameSpec, Instance, Instances, Protocol, SpecialCommand, Split
 from tales.data import Archive
 from tales.errors import Unavailable, UsageError
 from tales_textworld import _generated as generated
@@ -64,6 +64,11 @@ class TextWorldAdapter(Adapter):
         from tales_frotz import is_refusal
 
         return is_refusal(text)
+
+    def special_commands(self, game: str, command: str) -> set[SpecialCommand]:
+        from tales_frotz import special_commands
+
+        return special_commands(command)
 
     def game_files(self, path: Path) -> Mapping[str, Path]:
         from tales_frotz import is_story
