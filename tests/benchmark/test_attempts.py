@@ -32,7 +32,7 @@ class Learner(tales.Agent):
         self.game = env_name
 
     def act(self, obs, reward, done, infos):
-        assert infos["attempt"] == len(self.lessons) or os.environ.get("FORGETS")
+        assert infos["attempt"] == len(self.lessons)
         if reward >= len(self.lessons) and os.environ.get("RESIGN"):
             raise Resign
         return "up" if reward < len(self.lessons) else "wait"
@@ -41,7 +41,7 @@ class Learner(tales.Agent):
         self.place = f"{self.game} {info['attempt']}"
         asked = [journal.Message("user", text) for text in [*self.lessons, obs]]
         self.lessons.append(info.get("reflection") or journal.call(asked, {}, self.pay).text)
-        return self.lessons[-1]
+        return self.lessons[-1] + os.environ.get("MOOD", "")
 
     def pay(self):
         if os.environ.get("FAIL_AT") == self.place:
@@ -110,19 +110,26 @@ def test_three_attempts_extend_to_five_with_the_memory_whole(
     assert transcripts("logs") == transcripts("clean")
 
 
-def test_memory_that_is_lost_stands_beside_the_score(learn, report, paid, monkeypatch):
-    monkeypatch.setenv("FORGETS", "yes")
-    assert "memory" not in learn(3, agent="forgetful")
-    assert "1 agent lost memory on resuming" in learn(5, agent="forgetful")
-    assert [bool(each["notes"]) for each in report()["episodes"]] == [False, False, False, True, False]
-    assert len(paid()) == 5
+def test_an_agent_that_cannot_remember_makes_all_its_attempts_again(learn, report, paid):
+    assert "starts again" not in learn(3, agent="forgetful")
+    assert "ToyLadder.r0 starts again" in learn(5, agent="forgetful")
+    run = report()
+    assert (thirds(run["learning"]["curve"]), run["superseded"]["episodes"]) == ([0, 1, 2, 3, 3], 3)
+    assert (len(paid()), [each["notes"] for each in run["episodes"]]) == (8, 5 * [[]])
 
 
-def test_memory_that_is_lost_just_before_the_first_reflection_is_noted(learn, monkeypatch):
+def test_memory_that_is_lost_just_before_the_first_reflection_starts_the_attempt_again(learn, monkeypatch):
     monkeypatch.setenv("FAIL_AT", "ToyLadder 0")
     learn(2, agent="forgetful", code=1)
     monkeypatch.delenv("FAIL_AT")
-    assert "1 agent lost memory on resuming" in learn(2, "-f", agent="forgetful")
+    assert "ToyLadder.r0 starts again" in learn(2, "-f", agent="forgetful")
+
+
+def test_an_agent_that_reflects_in_another_way_on_replay_starts_again(learn, report, monkeypatch):
+    learn(2)
+    monkeypatch.setenv("MOOD", "!")
+    assert "ended an earlier attempt in another way" in learn(3)
+    assert [each["reflection"][-1] for each in report()["episodes"]] == 3 * ["!"]
 
 
 def test_a_failed_reflection_holds_back_the_later_attempts(learn, report, paid, monkeypatch):

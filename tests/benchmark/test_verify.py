@@ -62,6 +62,15 @@ def test_other_forgeries(cli, path, change, message):
     assert message in cli("verify", "logs", code=1)
 
 
+def test_a_fatal_command_cannot_be_passed_off_as_an_incident(cli, scripted):
+    scripted("--envs", "ladder", "--script", "up,halt,up,wait")
+    assert "1 of 1 episodes verified" in cli("verify", "logs")
+    edit(
+        episodes("logs")["ToyLadder.r0"].path, lambda lines: step(lines, 2).update(command="jump"), forge=True
+    )
+    assert "step 2 broke the engine, and here it does not" in cli("verify", "logs", code=2)
+
+
 def test_edited_settings(cli, path):
     manifest = path.parents[1] / "run.json"
     manifest.write_text(manifest.read_text().replace('"scripted"', '"genius"'))
@@ -212,7 +221,7 @@ def test_a_call_that_the_agent_does_not_make_is_a_mismatch(cli, play):
         ({"agent": "zero-shot", "params": {"act_temp": "hot"}}, {}, 1, "the agent fails"),
         ({"agent": "random"}, {}, 1, "the log has the command 'up'"),
         ({"agent": "random", "tag": "x"}, {}, 0, "only named random"),
-        ({"agent": "zero-shot"}, {"tales_version": "0.0.1"}, 0, "played with TALES 0.0.1"),
+        ({"agent": "zero-shot"}, {"tales_version": "0.0.1"}, 2, "played with TALES 0.0.1"),
         ({"agent": "zero-shot", "origin": "wandb"}, {}, 0, "imported from wandb"),
         ({"agent": "zero-shot", "params": {"source_sha256": "0"}}, {}, 0, "a user's own code"),
         ({"agent": "mcp"}, {}, 0, "a person or an MCP client"),

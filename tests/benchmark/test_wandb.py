@@ -1,5 +1,6 @@
 """The real client, offline. Only `wandb.Api`, which needs the service, has a stand-in."""
 
+import inspect
 import json
 import os
 import signal
@@ -16,8 +17,10 @@ from tales import processes
 from tales.agent import Thought
 from tales.store import find_runs
 from tales_benchmark._interop.weights_and_biases import logger as wandb_logger
+from tales_benchmark._interop.weights_and_biases import parents
 
 wandb = pytest.importorskip("wandb")
+API, Runs = wandb.Api, wandb.apis.public.Runs
 
 KEY = "0123456789abcdef0123456789abcdef01234567"
 
@@ -183,6 +186,34 @@ def test_the_search_takes_the_longest_match_for_each_game(scripted, paid, servic
     scripted("--envs", "ToyLadder", "ToyLift", "--wandb", "--continue-from")
     assert paid() == ["ToyLadder 4", "ToyLift 3", "ToyLift 4"]
     assert sorted(os.listdir("logs/from-wandb")) == ["lift", "long"]
+
+
+def test_a_run_whose_table_lacks_calls_is_not_continued(scripted, paid, service):
+    service["tales/abc123"] = their_run("abc123", 3)
+    service["tales/abc123"].config |= {"several_calls": True}
+    assert "continue it from its folder" in scripted("--continue-from", "abc123", code=2)
+    assert paid() == []
+
+
+def test_the_search_asks_once_for_each_page_of_runs(service, monkeypatch, tmp_path):
+    """With the library's own list of runs, over a stand-in for the service."""
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))  # it makes a folder for each run
+    config = {name: {"value": value} for name, value in their_run("any", 1).config.items()}
+    heavy, queries, seen = {"config": json.dumps(config), "summaryMetrics": "{}"}, [], []
+
+    def execute_graphql(query, variables, **_):
+        queries.append(query)
+        node = {"state": "finished", "projectId": "1"} | (heavy if "summaryMetrics" in query else {})
+        edges = [{"node": node | {"name": f"run{n}"}, "cursor": str(n)} for n in range(20)]
+        return {"project": {"run": node, "runs": {"edges": edges, "pageInfo": {"hasNextPage": False}}}}
+
+    def runs(path, **how):
+        inspect.signature(API.runs).bind(None, path, **how)
+        return Runs(SimpleNamespace(execute_graphql=execute_graphql), "me", path, **({"lazy": True} | how))
+
+    monkeypatch.setattr(wandb, "Api", lambda: SimpleNamespace(runs=runs))
+    parents.search(["ToyLadder"], None, lambda settings: not seen.append(settings), [], tmp_path)
+    assert (len(seen), len(queries)) == (20, 1)
 
 
 def test_offline_the_api_is_never_called(scripted, monkeypatch):

@@ -11,7 +11,7 @@ from tales import Agent, Episode, journal
 from tales.agent import PastStep, Resign
 from tales.errors import RunStopped
 from tales.store import EpisodeLog, Header, Message, Reply
-from tales_hosting._agent.calling import build_agent, is_replayable
+from tales_hosting._agent.calling import MemoryLost, build_agent, is_replayable
 from tales_hosting._agent.journal import Diverged
 from tales_hosting._agent.play import play
 
@@ -211,14 +211,15 @@ def test_agents_see_the_score_and_are_reset_after_a_restart():
     assert [seen.content for seen in agent.seen[3:5]] == [f"{restarted} 0 True", "Move 1: rung 1. 1 False"]
 
 
-def test_restore_gets_the_past_and_its_absence_is_recorded():
+def test_restore_gets_the_past_and_without_it_the_agent_does_not_go_on():
     class Forgetful(Agent):
         def act(self, obs, reward, done, infos):
             raise Resign
 
     past = run(Thinker([])).records[:4]
-    log = run(Forgetful(), Memory(past))
-    assert ([note.kind for note in log.notes], log.end.resigned) == (["memory-lost"], True)
+    with pytest.raises(MemoryLost, match="no restore"):
+        run(Forgetful(), sink := Memory(past))
+    assert sink.records == past
     agent = Forgetful()
     agent.restore = (restored := []).extend
     assert run(agent, Memory(past)).notes == []

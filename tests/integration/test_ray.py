@@ -88,3 +88,12 @@ def test_with_no_address_a_local_cluster_is_started(run):
     assert set(Path("addresses").read_text().split()) == {"127.0.0.1"}
     run("--envs", "zork1", "--log-dir", "local", "--attempts", 2)
     assert transcripts("logs") == transcripts("local")
+
+
+@pytest.mark.exhaustive
+def test_an_agent_that_cannot_remember_starts_again_on_a_node(run):
+    Path("wanderer.py").write_text(AGENT.replace("replayable = True", "replayable = False"))
+    run("--envs", "zork1", "--max-tokens", 30)
+    assert "starts again" in run("--envs", "zork1", "--executor", "ray").stderr
+    run("--envs", "zork1", "--log-dir", "local")
+    assert transcripts("logs") == transcripts("local")

@@ -68,6 +68,7 @@ class ReciterAgent(WalkthroughAgent):
     """Types the solution of the plain game's first instance from memory, whatever the game answers."""
 
     assists = ()
+    needs_game_name = True
 
     def reset(self, obs: str, info: dict[str, Any], env_name: str) -> None:
         self._game = env_name

@@ -1,6 +1,6 @@
 """Check a stored episode by playing it again on the real engine."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal
@@ -8,7 +8,7 @@ from typing import Any, Literal
 from tales.episode import Episode
 from tales.errors import EngineError, StoreError, Unavailable, UsageError
 from tales.store import EpisodeLog, Manifest, Run, RunSettings
-from tales_benchmark._audit.agents import agent_builder, rerun_agent, why_it_may_differ
+from tales_benchmark._audit.agents import agent_builder, other_build, rerun_agent, why_another_may_have_played
 from tales_benchmark._interop import tale_suite
 from tales_benchmark._interop.tale_suite.to_records import CONTRADICTION
 from tales_benchmark._interop.tale_suite.tolerance import tolerated
@@ -46,8 +46,18 @@ class Audit:
         self.findings |= other.findings
 
 
-def audit(run: Run, keys: Iterable[str], *, engines: EnginePool, rerun: bool) -> Audit:
+def audit(run: Run, keys: Sequence[str], *, engines: EnginePool, rerun: bool) -> Audit:
     """Check an episode, or the attempts of one agent in order. With `rerun`, the agent is run again too."""
+    found = _audit_series(run, keys, engines, rerun)
+    for copy in run.unread_copies(keys):  # it is in no score, but it was given
+        held = sorted(set(keys).intersection(copy.keys()), key=keys.index)
+        for key, finding in _audit_series(copy, held, engines, rerun).findings.items():
+            if finding.kind != "AGENT NOT CHECKED":
+                found.findings[f"{key} in {copy.folders[0]}"] = finding
+    return found
+
+
+def _audit_series(run: Run, keys: Sequence[str], engines: EnginePool, rerun: bool) -> Audit:
     found, build, finished = Audit(), None, 0
     for key in keys:
         try:
@@ -111,7 +121,11 @@ def _audit(
         if difference is None:
             if agent and settings.learning and log.end and log.status == "finished":
                 agent.check_end(log.end)
-            return edited or _check_end(log, episode) or _check_agent(agent, log, manifest, episode)
+            fault = edited or _check_end(log, episode)
+            doubt = _check_agent(agent, log, manifest, episode)
+            if fault or (doubt and doubt.kind == "MISMATCH"):
+                return fault or doubt
+            return _check_incidents(log, settings, engines) or doubt
         if edit:
             return edited if edit[1] < difference.step else Finding(f"the log was edited: {difference}.")
         return Finding(f"{_cause(log, episode, settings)}: {difference}.")
@@ -132,9 +146,25 @@ def _check_agent(
 ) -> Finding | None:
     if agent is None or agent.problem is None:
         return None
-    if reason := why_it_may_differ(log, manifest, episode):
+    if reason := why_another_may_have_played(log, manifest):
         return Finding(f"{agent.problem}; but {reason}.", "AGENT NOT CHECKED")
+    # Anyone can write another build into a log, so this is no pass. It may be true, so it is no mismatch.
+    if reason := other_build(log, manifest) or other_setup(log, episode):
+        return Finding(f"{agent.problem}; but {reason}. Verify it with the same.", "NOT CHECKED")
     return Finding(f"the run's agent did not play this: {agent.problem}.")
+
+
+def _check_incidents(log: EpisodeLog, settings: RunSettings, engines: EnginePool) -> Finding | None:
+    """A replay skips the commands that broke the engine. A false mark would hide a fatal one, so try them."""
+    marked = [step.step for step in log.steps if step.skipped == "incident"]
+    if not marked:
+        return None
+    with open_episode(log, settings, engines) as episode:
+        for stored in log.steps[: marked[-1]]:
+            if episode.step(stored.action).skipped != stored.skipped:
+                claim = f"the log says that the command of step {stored.step} broke the engine"
+                return Finding(f"{claim}, and here it does not.", "NOT CHECKED")
+    return None
 
 
 def _check_end(log: EpisodeLog, episode: Episode) -> Finding | None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from tales_benchmark._audit import Finding
 from tales_benchmark._audit.agents import has_own_prompt
 from tales_benchmark._report.caveats import MISREAD, on_absent_episodes, on_unscored_episodes, qualifiers
-from tales_benchmark._report.wording import count, some
+from tales_benchmark._report.wording import count
 from tales_benchmark.results import RunResult
 
 
@@ -40,8 +40,6 @@ def verdict(result: RunResult, findings: Mapping[str, Finding], unchecked: str |
 
     for key in result.old_scores:
         yield f"NOTE {key}: it was {MISREAD}."
-    if skipped := [episode.key for episode in verified if episode.diagnosis.incidents]:
-        yield f"Commands that are logged as engine incidents were skipped on trust, in: {some(skipped)}."
     for state in ("failed", "unfinished"):
         yield from on_unscored_episodes(result, state)
     yield from on_absent_episodes(result)

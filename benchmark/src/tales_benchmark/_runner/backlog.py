@@ -2,10 +2,11 @@
 
 import logging
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from tales.errors import StoreError
-from tales.store import Header, Run, episode_key, parse_episode_key
+from tales.store import Header, Run, episode_key, parse_episode_key, read_episode
 from tales_benchmark._runner.budget import Spending
 
 
@@ -25,6 +26,9 @@ class Backlog:
 def read_backlog(headers: Iterable[Header], stored: Run | None, *, retry_failed: bool) -> Backlog:
     """An episode that can't be read is named, and neither played nor touched. Nor are later attempts."""
     backlog = Backlog()
+    for path in stored.superseded(restarted=True) if stored else ():
+        with suppress(StoreError):
+            backlog.spent.add(past.calls if (past := read_episode(path)) else ())
     states: dict[str, tuple[str, int]] = {}
     last_ones: set[str] = set()
     for key in stored.keys() if stored else ():

@@ -6,6 +6,8 @@ import time
 from collections import Counter
 from statistics import fmean
 
+from tales.store import Call, Header, Record, Step
+from tales_benchmark._observer import Observer
 from tales_benchmark._runner.plan import Plan
 
 LEVELS = (16, 48, 128)
@@ -17,7 +19,7 @@ _FULL = 0.75
 """With less of the limit in use, as while games load, a call's time says nothing about that limit."""
 
 
-class Concurrency:
+class Concurrency(Observer):
     """Episodes take turns here. Each keeps its turn, so that the server's cache keeps its prompt."""
 
     def __init__(self, levels: list[int], timeout: float = math.inf) -> None:
@@ -45,6 +47,18 @@ class Concurrency:
     @property
     def limit(self) -> int:
         return self._levels[self._level]
+
+    def check(self, header: Header) -> None:
+        self.enter(header.series, header.framework)
+
+    def on_record(self, header: Header, record: Record) -> None:
+        if isinstance(record, Call) and header.series in self._playing:
+            self.time_call(record.seconds)
+        elif isinstance(record, Step):
+            self.leave(header.series, if_crowded=True)
+
+    def on_agent_exit(self, header: Header) -> None:
+        self.leave(header.series)
 
     def enter(self, episode: object, framework: str) -> None:
         """Wait for a turn, unless the episode has one."""

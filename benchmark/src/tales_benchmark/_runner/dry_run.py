@@ -8,6 +8,7 @@ from tales.agent import Agent, Estimate
 from tales_benchmark._report.wording import count
 from tales_benchmark._runner.backlog import read_backlog
 from tales_benchmark._runner.plan import Plan
+from tales_hosting._agent.calling import can_resume
 
 _NOTHING = Estimate(0, 0, 0.0)
 
@@ -32,7 +33,8 @@ def describe(plan: Plan) -> str:
         last = parent[1].steps[-1] if parent else None
         ended = last and (last.won or last.lost) and last.restart is None
         reached = limit if ended else min(max(last.step if last else 0, steps), limit)
-        starts[_Start(header.attempt, reached, limit)] += 1
+        starts_again = not can_resume(plan.sample) and (plan.settings.learning or reached < limit)
+        starts[_Start(0, 0, limit) if starts_again else _Start(header.attempt, reached, limit)] += 1
     left = sum((plan.attempts - start.attempt) * start.limit - start.steps for start in starts.elements())
     games = {header.game for header, _ in backlog.todo}
     return "\n".join(

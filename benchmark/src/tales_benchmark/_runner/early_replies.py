@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 
 from tales.store import Call, Header, Record, Step
+from tales_benchmark._observer import Observer
 from tales_benchmark._results.diagnosis import Fault, advice, fault_of
 
 log = logging.getLogger("tales")
@@ -12,13 +13,13 @@ _EARLY_STEPS = 100
 _SHOWN_CHARACTERS = 400
 
 
-class EarlyReplies:
+class EarlyReplies(Observer):
     def __init__(self) -> None:
         self._replies: dict[str, str] = {}
         self._faults: Counter[Fault | None] = Counter()
         self._warned = False
 
-    def watch(self, header: Header, record: Record) -> None:
+    def on_record(self, header: Header, record: Record) -> None:
         faults = self._faults
         if self._warned or faults.total() >= _EARLY_STEPS:
             return

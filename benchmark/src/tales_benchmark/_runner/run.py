@@ -10,9 +10,13 @@ from tales.store import Header, Manifest, Run, RunWriter
 from tales_benchmark._extras import require_extra
 from tales_benchmark._interop.weights_and_biases import require_wandb
 from tales_benchmark._interop.weights_and_biases.logger import WandbLogger
+from tales_benchmark._observer import Observer, Observers
 from tales_benchmark._runner.backlog import Backlog, later_attempts, read_backlog
-from tales_benchmark._runner.budget import BudgetSpent
+from tales_benchmark._runner.budget import Budget, BudgetSpent
+from tales_benchmark._runner.concurrency import Concurrency
+from tales_benchmark._runner.early_replies import EarlyReplies
 from tales_benchmark._runner.plan import Plan
+from tales_benchmark._runner.progress import Display
 from tales_benchmark._runner.scheduler import Scheduler
 from tales_benchmark.results import RunResult, summarize
 from tales_hosting.commandline import say
@@ -28,7 +32,7 @@ class Outcome:
     """Why the run ended early, if it did."""
 
 
-def execute(plan: Plan, *, quiet: bool = False) -> Outcome:
+def execute(plan: Plan, *, quiet: bool = False, observers: Sequence[Observer] = ()) -> Outcome:
     options = plan.options
     if options.executor == "ray":
         require_extra("ray", "--executor ray")
@@ -58,7 +62,7 @@ def execute(plan: Plan, *, quiet: bool = False) -> Outcome:
         if options.force_all:
             _start_again(writer, Run(writer.manifest, tuple(others)), headers)
         backlog = read_backlog(headers, stored, retry_failed=options.force_failed)
-        if attic := writer.supersede(backlog.orphans):
+        if attic := writer.supersede(backlog.orphans, restarted=True):
             log.warning(
                 "An attempt is missing or unfinished, so those after it are played again: they built on it. "
                 f"Their earlier logs are now in {attic}."
@@ -67,18 +71,32 @@ def execute(plan: Plan, *, quiet: bool = False) -> Outcome:
             _announce(writer, backlog, unavailable)
         elif not backlog.todo:
             log.warning(f"These results were already stored in {writer.folder}. A tag starts a new run.")
-        wandb_logger = _log_to_wandb(stored, headers, backlog) if options.wandb else None
-        stopped = None
+        todo = [header for header, _ in backlog.todo]
+        concurrency = Concurrency.of(plan, len({header.series for header in todo}))
+        in_foreground = options.debug or getattr(plan.sample, "interactive", False)
+        watching = Observers(
+            [
+                concurrency,  # first, so that the budget is checked after the wait for a turn
+                Budget(options.max_cost, options.max_tokens, backlog.spent),
+                EarlyReplies(),
+                Display(plan, backlog, quiet=quiet, live=not in_foreground),
+                *observers,
+                *([WandbLogger(headers)] if options.wandb else []),
+            ]
+        )
         try:
-            if backlog.todo:
-                scheduler = Scheduler(plan, writer, stored, located, backlog, quiet)
-                stopped = scheduler.play_all(wandb_logger.offer if wandb_logger else None)
+            watching.tell(lambda observer: observer.on_run_start(stored, todo))
+            if todo:
+                scheduler = Scheduler(plan, writer, stored, located, watching)
+                scheduler.play_all(todo, concurrency.most, in_foreground=in_foreground)
                 writer.check()
-        except RunStopped as error:
-            stopped = error
+        except BaseException as error:
+            watching.stop(error)
+            if not isinstance(error, RunStopped):
+                raise
         finally:
-            if wandb_logger:
-                wandb_logger.close(hurry=isinstance(stopped, KeyboardInterrupt))
+            watching.tell(lambda observer: observer.on_run_end(watching.stopped))
+        stopped = watching.stopped
 
     games = {header.game for header in headers} | set(unavailable)
     asked = {
@@ -104,17 +122,9 @@ def _lost_episodes(result: RunResult, headers: Sequence[Header], *, all_played: 
     return None
 
 
-def _log_to_wandb(stored: Run, headers: Sequence[Header], backlog: Backlog) -> WandbLogger:
-    """Start logging to W&B, with the episodes that were played earlier."""
-    wandb_logger, todo = WandbLogger(stored), {header.key for header, _ in backlog.todo}
-    for header in headers:
-        if header.key not in todo:
-            wandb_logger.offer(header.key)
-    return wandb_logger
-
-
 def _check_agent(plan: Plan) -> None:
-    plan.agent.check_setup(plan.sample, plan.games)
+    disguised = registry.hiding_option(plan.settings.options)
+    plan.agent.check_setup(plan.sample, ["hidden" if disguised else game for game in plan.games])
     if plan.options.max_cost is not None:
         estimate = plan.sample.estimate(1) if hasattr(plan.sample, "estimate") else None
         if estimate is None or estimate.cost is None:

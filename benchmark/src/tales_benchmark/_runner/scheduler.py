@@ -2,22 +2,23 @@
 
 import logging
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
+from functools import partial
+from operator import methodcaller
 
 from tales.adapter import Instances
 from tales.errors import RunStopped, StoreError
-from tales.store import End, EpisodeFile, EpisodeLog, Header, Record, Run, RunWriter, Sink, Step
+from tales.store import EpisodeFile, EpisodeLog, Header, Record, Run, RunWriter, Sink, read_episode
 from tales_benchmark._executors.local import Executor, LocalExecutor, Task, WorkerLost
 from tales_benchmark._executors.ray.executor import RayExecutor
-from tales_benchmark._runner.backlog import Backlog
-from tales_benchmark._runner.budget import Budget
-from tales_benchmark._runner.concurrency import Concurrency
+from tales_benchmark._observer import Observers
+from tales_benchmark._runner.backlog import later_attempts
 from tales_benchmark._runner.inherit import inherit
 from tales_benchmark._runner.plan import Plan
-from tales_benchmark._runner.progress import Display
 from tales_benchmark._runner.threads import share_out
 from tales_hosting import EnginePool, failure
+from tales_hosting._agent.calling import MemoryLost, can_resume
 
 log = logging.getLogger("tales")
 
@@ -31,68 +32,70 @@ class Scheduler:
         writer: RunWriter,
         stored: Run,
         located: Mapping[str, Instances],
-        backlog: Backlog,
-        quiet: bool,
+        observers: Observers,
     ) -> None:
         self.plan, self.writer, self.stored, self.located = plan, writer, stored, located
-        self.todo = list({h.series: h.model_copy(update={"attempt": 0}) for h, _ in backlog.todo}.values())
-        """The first attempt of each agent that has something left to play."""
-        self.budget = Budget(plan.options.max_cost, plan.options.max_tokens, backlog.spent)
-        self.in_foreground = plan.options.debug or getattr(plan.sample, "interactive", False)
-        steps = sum(plan.steps(header) - steps for header, steps in backlog.todo)
-        live, learning = not self.in_foreground, plan.settings.learning
-        self.display = Display(
-            len(backlog.todo), steps, self.budget, quiet=quiet, live=live, learning=learning
-        )
-        self.concurrency = Concurrency.of(plan, len(self.todo))
+        self.observers = observers
         self.engines = EnginePool()
         self.closed = False
-        self.on_finished: Callable[[str], object] | None = None
         self._manifest_lock = threading.Lock()
+        self._restarted: set[str] = set()
+        """The series that take nothing over from another shard or a parent, as that has been tried."""
 
-    def play_all(self, on_finished: Callable[[str], object] | None = None) -> BaseException | None:
-        """`on_finished` is given the key of each episode that finishes, and must not wait."""
-        self.on_finished = on_finished
-        with self.engines, closing(self._executor()) as executor, self.display:
+    def play_all(self, todo: Sequence[Header], at_once: int, *, in_foreground: bool) -> None:
+        firsts = list({header.series: header.model_copy(update={"attempt": 0}) for header in todo}.values())
+        with self.engines, closing(self._executor(at_once)) as executor:
             try:
-                threads = 0 if self.in_foreground else self.concurrency.most
                 share_out(
-                    lambda header: self._play(header, executor),
-                    self.todo,
-                    threads,
-                    self.budget,
-                    self.display.tell,
+                    partial(self._play, executor), firsts, 0 if in_foreground else at_once, self.observers
                 )
             finally:
                 self.closed = True  # a thread that was left behind must not write without the lock
-        return self.budget.stopped
 
-    def _executor(self) -> Executor:
+    def announce(self, header: Header, records: Sequence[Record]) -> None:
+        for record in records:
+            self.observers.tell(methodcaller("on_record", header, record))
+
+    def _executor(self, at_once: int) -> Executor:
         options = self.plan.options
         if options.executor == "ray":
-            return RayExecutor(self.plan.agent, self.plan.sample, options.ray_address, self.concurrency.most)
+            return RayExecutor(self.plan.agent, self.plan.sample, options.ray_address, at_once)
         return LocalExecutor(self.plan.agent, self.engines, options.debug)
 
-    def _play(self, header: Header, executor: Executor) -> None:
+    def _play(self, executor: Executor, first: Header) -> None:
         try:
-            self._play_to_end(header, executor)
+            self._play_to_end(executor, first)
         except StoreError as error:  # one bad file is no reason to stop the others
             log.warning(str(error))
 
-    def _play_to_end(self, header: Header, executor: Executor) -> None:
-        for _ in range(_WORKERS_LOST):
-            earlier, file = self._open_series(header)
-            sink = _EpisodeSink(self, file)
-            if (end := file.past.end) and end.status == "finished":  # all of it was inherited
-                self.display.show(header, end, self.plan.steps(header))
-                sink.announce(end)
-                return
-            source = self.located[header.game].source
+    def _start_again(self, first: Header, last: EpisodeFile, reason: MemoryLost) -> None:
+        keys = [first.key, *later_attempts(self.writer.run.keys(), {first.series: 0})]
+        with self._manifest_lock:
+            if self.closed:
+                raise RunStopped("The run has stopped.")
+            if not last.past.records:  # the attempt that it was about to begin
+                last.path.unlink()
+            attic = self.writer.supersede(keys, restarted=True)
+            self._restarted.add(first.series)
+        log.warning(f"{first.key} starts again. {reason} What it had played is now in {attic}.")
+
+    def _play_to_end(self, executor: Executor, first: Header) -> None:
+        lost = 0
+        while True:
+            earlier, file = self._open_series(first)
+            if file.past.status == "finished":  # all of it was inherited
+                return None
+            sink, source = _EpisodeSink(self, file), self.located[first.game].source
             try:
                 executor.play(Task(self.plan.settings, file.past, source, earlier, self.plan.attempts), sink)
             except WorkerLost as error:
-                log.warning(f"{header.key}: {error} It goes on from its last step.")
-                lost = error
+                log.warning(f"{first.key}: {error} Another takes over.")
+                if (lost := lost + 1) == _WORKERS_LOST:
+                    return sink.append(failure(error, self.plan.agent.flags))
+            except MemoryLost as error:
+                if not (earlier or file.past.records):  # it is not about this log, so a new one is no cure
+                    raise
+                self._start_again(first, file, error)
             except RunStopped:
                 if sink.problem is None:
                     raise
@@ -100,10 +103,9 @@ class Scheduler:
                     sink.file.append(failure(sink.problem, {}))
                 raise sink.problem from None
             else:
-                return
+                return None
             finally:
-                self.concurrency.leave(sink)
-        sink.append(failure(lost, self.plan.agent.flags))
+                self.observers.tell(methodcaller("on_agent_exit", sink.file.past.header))
 
     def _open_series(self, first: Header) -> tuple[list[EpisodeLog], EpisodeFile]:
         """An agent's finished attempts, and the file of its next or its last one."""
@@ -117,30 +119,46 @@ class Scheduler:
 
     def _open(self, header: Header) -> EpisodeFile:
         """The episode's file. A new one starts with what another shard or a parent has of it."""
-        if len(self.stored.folders) == 1 and not self.plan.lineage.parents:
+        alone = len(self.stored.folders) == 1 and not self.plan.lineage.parents
+        if alone or header.series in self._restarted:
             return self.writer.episode(header)
-        own, parent = self.stored.episode(header.key), self.plan.lineage.parent_episode(header)
-        if own and own.status == "finished":
-            parent = None
-        if own and self.plan.settings.learning and own.path and self.writer.folder not in own.path.parents:
-            here = self.writer.run.episode(header.key)
-            if here and here.records != own.records:  # the other shard's later attempts don't follow from it
-                with self._manifest_lock:
-                    self.writer.supersede([header.key])
-        if own and (parent is None or len(own.steps) >= min(len(parent[1].steps), self.plan.steps(header))):
-            return self.writer.episode(own.header, own.records)
-        if parent is None:
+        own = self.stored.episode(header.key)
+        if not (own and own.status == "finished") and (file := self._inherit(header, own)):
+            return file
+        if own is None:
             return self.writer.episode(header)
+        file = self.writer.episode(own.header, own.records)
+        if own.records == file.past.records:
+            return file
+        # Another shard has got further. Going on from our own file would fork the episode.
+        if (ours := file.past.records) == own.records[: len(ours)]:
+            file.append(*own.records[len(ours) :])
+        else:
+            with self._manifest_lock:
+                self.writer.supersede([header.key], restarted=True)
+        return self.writer.episode(own.header, own.records)
+
+    def _inherit(self, header: Header, own: EpisodeLog | None) -> EpisodeFile | None:
+        """A new file with a parent's steps, if those are more than the episode's own."""
+        if (parent := self.plan.lineage.parent_episode(header)) is None or self._tried_a_parent(header):
+            return None
         run, past = parent
+        if own and len(own.steps) >= min(len(past.steps), self.plan.steps(header)):
+            return None
         records = inherit(past, self.plan.settings, self.located[header.game].source, self.engines)
+        if records[-1].type != "end" and not can_resume(self.plan.sample):
+            log.warning(f"{header.key} is played from the start: the agent can't recall a parent's steps.")
+            return None
         self._record_parent(run)
         with self._manifest_lock:
-            self.writer.supersede([header.key])  # begun before --continue-from was added
-        for record in records[-2:]:
-            if record.type == "note":
-                self.display.show(header, record, 0)
-        self.budget.spend(records)
-        return self.writer.episode(header.model_copy(update={"parent": run.manifest.id}), records)
+            self.writer.supersede([header.key], restarted=True)  # begun before --continue-from was added
+        file = self.writer.episode(header.model_copy(update={"parent": run.manifest.id}), records)
+        self.announce(file.past.header, records)
+        return file
+
+    def _tried_a_parent(self, header: Header) -> bool:
+        paths = (path for path in self.stored.superseded(restarted=True) if path.stem == header.key)
+        return any(past and past.header.parent for past in map(read_episode, paths))
 
     def _record_parent(self, parent: Run) -> None:
         with self._manifest_lock:
@@ -159,7 +177,6 @@ class Scheduler:
 class _EpisodeSink(Sink):
     def __init__(self, scheduler: Scheduler, file: EpisodeFile) -> None:
         self._scheduler, self.file = scheduler, file
-        self._steps, self._won = len(file.past.steps), file.past.won
         self.problem: StoreError | None = None
         """Why this episode alone has to stop."""
 
@@ -169,43 +186,20 @@ class _EpisodeSink(Sink):
             raise RunStopped("The run has stopped.")
         try:
             if isinstance(records[0], Header):  # the next attempt begins
-                self.file, self._steps = scheduler.writer.episode(records[0]), 0
-            else:
-                self.file.append(*records)
+                self.file = scheduler.writer.episode(records[0])
+                return
+            self.file.append(*records)
         except StoreError as error:
             self.problem = error
-            scheduler.budget.spend(records)
+            scheduler.announce(self.file.past.header, [paid for paid in records if paid.type == "call"])
             raise
         except RunStopped as error:
-            scheduler.budget.stop(error)  # even if the agent swallows it
+            scheduler.observers.stop(error)  # even if the agent swallows it
             raise
-        scheduler.budget.spend(records)
-        for record in records:
-            if isinstance(record, Step):
-                self._steps, self._won = self._steps + 1, self._won or record.won
-            elif isinstance(record, End):
-                self._count_unplayed(record)
-            scheduler.display.show(
-                self.file.past.header, record, scheduler.plan.steps(self.file.past.header) - self._steps
-            )
-            self.announce(record)
-            if record.type == "call":
-                scheduler.concurrency.time_call(record.seconds)
-            elif record.type == "step":
-                scheduler.concurrency.leave(self, if_crowded=True)
-
-    def _count_unplayed(self, end: End) -> None:
-        plan, header = self._scheduler.plan, self.file.past.header
-        if end.status == "failed" or (self._won and plan.settings.until_won):
-            self._scheduler.display.drop(plan.attempts - header.attempt - 1, plan.steps(header))
-
-    def announce(self, record: Record) -> None:
-        if record.type == "end" and record.status == "finished" and self._scheduler.on_finished:
-            self._scheduler.on_finished(self.file.past.header.key)
+        scheduler.announce(self.file.past.header, records)
 
     def check(self) -> None:
-        self._scheduler.concurrency.enter(self, self.file.past.header.framework)
-        self._scheduler.budget.check()
+        self._scheduler.observers.check(self.file.past.header)
         try:
             self.file.check()
         except StoreError as error:

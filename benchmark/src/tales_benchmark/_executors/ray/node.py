@@ -15,6 +15,7 @@ from tales.store import Record, Sink
 from tales_benchmark._executors.local import LocalExecutor, Task
 from tales_benchmark._executors.ray.shipping import PackedAgent, unpack_data
 from tales_hosting import EnginePool
+from tales_hosting._agent.calling import MemoryLost
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,8 @@ class Node:
     def _play(self, task: Task, relay: _Relay) -> None:
         try:
             self._executor.play(task, relay)
+        except MemoryLost as error:
+            relay.requests.put(Done(error))
         except BaseException as error:
             relay.requests.put(Done(RunStopped(str(error))))
         else:

@@ -6,13 +6,15 @@ import os
 import sys
 import threading
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from queue import SimpleQueue
 from subprocess import DEVNULL, PIPE
 
 from tales.processes import Child
 from tales.settings import offline
-from tales.store import Run
+from tales.store import Header, Record, Run
+from tales_benchmark._observer import Observer
 
 log = logging.getLogger("tales")
 
@@ -22,15 +24,18 @@ _TIMEOUT_WHEN_STOPPED = 2.0
 _SILENT_WAIT = 10.0
 
 
-class WandbLogger:
-    """Logs the episodes that it is offered, if they are finished and have not been logged."""
+class WandbLogger(Observer):
+    """Logs those of the given episodes that are finished, now or earlier, and have not been logged."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, episodes: Sequence[Header]) -> None:
+        self._episodes = episodes
         self._keys: SimpleQueue[str | None] = SimpleQueue()
         self._offered: list[str] = []
         self._answered = self._logged = 0
         self._error: str | None = None
         self._last_answer = 0.0
+
+    def on_run_start(self, run: Run, todo: Sequence[Header]) -> None:
         command = [sys.executable, "-P", "-m", f"{__package__}.uploader", str(os.getpid())]
         env = os.environ | ({"WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false"} if offline() else {})
         pipes = {"stdin": PIPE, "stdout": PIPE, "stderr": DEVNULL, "bufsize": 0}
@@ -38,14 +43,17 @@ class WandbLogger:
         self._listener = threading.Thread(target=self._read_answers, daemon=True)
         self._listener.start()
         threading.Thread(target=self._send_keys, daemon=True).start()
+        unfinished = {header.key for header in todo}
+        for key in (header.key for header in self._episodes if header.key not in unfinished):
+            self._offer(key)
 
-    def offer(self, key: str) -> None:
-        """Never waits."""
-        self._offered.append(key)
-        self._keys.put(key)
+    def on_record(self, header: Header, record: Record) -> None:
+        if record.type == "end" and record.status == "finished":
+            self._offer(header.key)
 
-    def close(self, *, hurry: bool = False) -> None:
+    def on_run_end(self, stopped: BaseException | None) -> None:
         """Wait while uploads keep finishing, and say what is left."""
+        hurry = isinstance(stopped, KeyboardInterrupt)
         self._keys.put(None)
         began = self._last_answer = time.monotonic()
         told = False
@@ -66,6 +74,10 @@ class WandbLogger:
                 f"{left} episodes may not be in W&B ({self._error or 'it did not answer in time'}). "
                 "They are stored here, and the same command logs them."
             )
+
+    def _offer(self, key: str) -> None:
+        self._offered.append(key)
+        self._keys.put(key)
 
     def _send_keys(self) -> None:
         assert self._child.process.stdin

@@ -28,6 +28,8 @@ T = TypeVar("T")
 _TIMEOUT = 120.0
 """Seconds, for one search or one download."""
 _FOLDER = "from-wandb"
+_NEED_ONE_CALL = ("zero-shot", "few-shot", "reasoning", "react", "llm-walkthrough")
+"""The agents that remember only the last call of a step, which is all that a table holds."""
 _RUN_PATH = re.compile(r"([\w.-]+/[\w.-]+/)?[\w-]+")
 
 
@@ -54,7 +56,8 @@ def search(
 
     def longest(api: Any) -> dict[str, Any]:
         best: dict[str, Any] = {}
-        for remote in api.runs(project(), filters=filters, order="-created_at"):
+        # With `lazy`, each run's config would take a request of its own.
+        for remote in api.runs(project(), filters=filters, order="-created_at", lazy=False):
             try:
                 key, suitable = _key(remote.config), fits(_settings(remote.config))
             except (KeyError, ValueError):  # some other experiment in the same project
@@ -88,6 +91,8 @@ def _download(remote: Any, log_dir: Path) -> None:
         raise ValueError(f"it has no {ROLLOUT} table, so its episode never ended or is not of TALES")
     if config.get("attempt"):
         raise ValueError("it is a later attempt, and only an agent's first can be continued")
+    if config.get("several_calls") and config.get("agent_type") not in _NEED_ONE_CALL:
+        raise ValueError("its table lacks some of the agent's model calls, so continue it from its folder")
     with (
         tempfile.TemporaryDirectory() as folder,
         remote.file(summary[ROLLOUT]["path"]).download(root=folder, replace=True) as file,

@@ -9,6 +9,7 @@ import os
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import tales
@@ -100,6 +101,7 @@ def _config(settings: RunSettings, log: EpisodeLog) -> dict[str, Any]:
         **(log.opening.model_dump(include={"score_revision"}, exclude_defaults=True) if log.opening else {}),
         "resigned": bool(log.end and log.end.resigned),
         **thought_steps(log),
+        **({"several_calls": True} if len({call.step for call in log.calls}) < len(log.calls) else {}),
         "tales_settings": settings.model_dump_json(),  # as text, which W&B gives back unchanged
     }
 
@@ -126,7 +128,7 @@ def main() -> None:
 
     parent, *folders = sys.argv[1:]
     exit_with_parent(int(parent))
-    (run,) = find_runs(folders)
+    run = Run(find_runs(folders[:1])[0].manifest, tuple(map(Path, folders)))
     with ThreadPoolExecutor(_THREADS) as threads:
         for line in sys.stdin:
             threads.submit(answer, json.loads(line))

@@ -7,8 +7,9 @@ from functools import cache
 from typing import Any
 
 from tales._run.episodes import EpisodeLog, Sink
-from tales._run.records import Message, Note, Record
+from tales._run.records import Message, Record
 from tales.episode import Episode
+from tales_hosting._agent.calling import NO_WAY_BACK, MemoryLost, can_resume
 from tales_hosting._agent.journal import Diverged, Journal
 from tales_hosting._agent.play import Player
 
@@ -33,11 +34,12 @@ def play_attempts(
         until_won: Whether a win ends them.
 
     Raises:
+        MemoryLost: The agent can't get back its memory of `stored`. Set them all aside, and start again.
         RunStopped: The sink refuses to go on.
-        TalesError: The game or the agent no longer does as it did in `stored`.
+        TalesError: The game no longer answers as it did in `stored`.
         Exception: Whatever the agent raises, even in `episode_over`: the next attempt would lack its memory.
     """
-    build, doubts = cache(build), _Copy(Sink())
+    build = cache(build)
     request: list[Message] = []
     *finished, past = stored
     for log in finished:
@@ -45,7 +47,7 @@ def play_attempts(
         log = replace(log, earlier_request=request.copy)
         with open_game(log) as episode:
             try:
-                _remember(Player(build, episode, log, Journal(log, doubts), learning=True))
+                _remember(Player(build, episode, log, Journal(log, Sink()), learning=True))
             except Diverged as error:
                 raise Diverged(f"In the earlier attempt {log.header.key}: {error}") from None
         request = log.longest_request()
@@ -57,11 +59,7 @@ def play_attempts(
             began = time.monotonic()
             if past.opening is None:
                 copy.append(episode.opening)
-            journal = Journal(past, copy)
-            player = Player(build, episode, past, journal, learning=True)
-            for doubt in (record for record in doubts.records if isinstance(record, Note)):
-                journal.note(doubt.kind, doubt.message)
-            doubts.records.clear()
+            player = Player(build, episode, past, Journal(past, copy), learning=True)
             player.play_on()
             ending = {"reflection": player.reflect()}
             sink.append(episode.finish(time.monotonic() - began).model_copy(update=ending))
@@ -76,13 +74,8 @@ def play_attempts(
 
 def _remember(player: Player) -> None:
     """Take the agent through a finished attempt, so that it knows what it knew after it."""
-    if not (player.replayable or hasattr(player.agent, "restore")):
-        player.journal.note(
-            "memory-lost",
-            "The run was resumed or extended, and the agent lost its memory of the earlier attempts. "
-            "Make it replayable, or give it a restore(steps) method.",
-        )
-        return
+    if not can_resume(player.agent):  # an attempt with no steps may have taught it something too
+        raise MemoryLost(NO_WAY_BACK)
     player.catch_up()
     then = player.past.end and player.past.end.reflection
     if player.replayable:
@@ -91,7 +84,7 @@ def _remember(player: Player) -> None:
     else:  # it may have paid for its reflection in a way that the journal never saw
         same = player.reflect(reflection=then) == then
     if not same:
-        player.journal.note("memory-differs", "On replay the agent ended an earlier attempt in another way.")
+        raise MemoryLost("On replay the agent ended an earlier attempt in another way.")
 
 
 class _Copy(Sink):

@@ -16,7 +16,15 @@ from tales.episode import Episode
 from tales.errors import RunStopped, TalesError
 from tales.redaction import scrub
 from tales.text import storable
-from tales_hosting._agent.calling import call_act, call_hook, is_replayable, reported_call
+from tales_hosting._agent.calling import (
+    NO_WAY_BACK,
+    MemoryLost,
+    call_act,
+    call_hook,
+    can_resume,
+    is_replayable,
+    reported_call,
+)
 from tales_hosting._agent.journal import Diverged, Journal
 
 
@@ -30,6 +38,7 @@ def play(build: Callable[[], Any], episode: Episode, past: EpisodeLog, sink: Sin
         sink: Takes the new records.
 
     Raises:
+        MemoryLost: The agent can't get back its memory of `past`. Set that log aside, and play a new one.
         RunStopped: The sink refuses to go on.
         TalesError: The game no longer answers as it did in `past`.
         Exception: Whatever the agent raises. `failure` makes a record of that.
@@ -112,9 +121,7 @@ class Player:
     def catch_up(self) -> None:
         def follow(stored: Step) -> None:
             if self.replayable and self.act_again() != stored.command:
-                self.journal.note(
-                    "memory-differs", "On replay the agent chose other commands than its log's."
-                )
+                raise MemoryLost(f"On replay the agent chose another command at step {stored.step}.")
 
         self.reset_if_new()
         for difference in replay(self.past, self.episode, follow):
@@ -199,7 +206,14 @@ class Player:
         if self._reset_at < len(steps) and (not steps or steps[-1].restart is not None):
             self._reset_at = len(steps)
             with self._calling():
-                call_hook(self.agent, "reset", self.episode.observation, self._info(), self.episode.game)
+                call_hook(self.agent, "reset", self.episode.observation, self._info(), self._game_name())
+
+    def _game_name(self) -> str:
+        episode = self.episode
+        if episode.shown_name == episode.game or not getattr(self.agent, "needs_game_name", False):
+            return episode.shown_name
+        self.journal.note("game-named", "The agent was told which game is in disguise.")
+        return episode.game
 
     def _play_stored_choice(self) -> None:
         pending = len(self.past.steps) + 1
@@ -210,6 +224,10 @@ class Player:
 
     def _restore_memory(self) -> None:
         steps = self.episode.steps
+        if not can_resume(self.agent):
+            if steps and (self._attempt or not self.episode.over):
+                raise MemoryLost(NO_WAY_BACK)
+            return
         if not steps:
             return
         seen = [self.episode.opening.text, *(step.next_observation for step in steps)]
@@ -222,9 +240,3 @@ class Player:
         ]
         with self._calling():
             call_hook(self.agent, "restore", memory)
-        needs_memory = self._attempt or not self.episode.over
-        if needs_memory and not hasattr(self.agent, "restore"):
-            self.journal.note(
-                "memory-lost",
-                "The episode was resumed, and the agent lost its memory. Give it a restore(steps) method.",
-            )
