@@ -29,7 +29,7 @@ def add_argument(group: _ActionsContainer) -> None:
 
 def text_of(flag: Flag, default: str) -> str:
     if isinstance(flag, Path):
-        return read_system_prompt(flag)
+        return _read(flag)
     return flag.text if flag else default
 
 
@@ -43,8 +43,14 @@ def labels(flag: Flag) -> dict[str, str]:
     return {"system_prompt_sha256": storable(flag.name) if flag else "default"}
 
 
+def _read(path: Path) -> str:
+    if not (text := read_system_prompt(path)):
+        raise UsageError(f"--system-prompt {path} is empty. Write the prompt in it, or leave the flag out.")
+    return text
+
+
 def _read_argument(path: str) -> _Prompt:
     try:
-        return _Prompt(read_system_prompt(Path(path)), Path(path).name)
+        return _Prompt(_read(Path(path)), Path(path).name)
     except UsageError as error:
         raise ArgumentTypeError(str(error)) from None

@@ -5,16 +5,17 @@ again after an interruption. Outside a run, these functions store nothing.
 """
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, Protocol
 
 from pydantic import JsonValue
 
-from tales._run.records import Message, Reply, Usage
+from tales._run.messages import Message, ToolCall
+from tales._run.records import Reply, Usage
 
-__all__ = ["Message", "Reply", "Usage", "call", "check", "note", "retrying"]
+__all__ = ["Message", "Reply", "ToolCall", "Usage", "acall", "call", "check", "note", "retrying"]
 
 
 class Journal(Protocol):
@@ -22,6 +23,12 @@ class Journal(Protocol):
 
     def call(
         self, messages: Sequence[Message], options: Mapping[str, JsonValue], send: Callable[[], Reply]
+    ) -> Reply: ...
+    async def acall(
+        self,
+        messages: Sequence[Message],
+        options: Mapping[str, JsonValue],
+        send: Callable[[], Awaitable[Reply]],
     ) -> Reply: ...
     def note(self, kind: str, message: str) -> None: ...
     def check(self) -> None: ...
@@ -39,7 +46,7 @@ def call(messages: Sequence[Message], options: Mapping[str, JsonValue], send: Ca
 
     Args:
         messages: The request's messages.
-        options: Whatever else decides the reply, such as the model and the temperature. Keep keys out of it.
+        options: Whatever else decides the reply, such as the temperature and `tools`. Keep keys out of it.
         send: Sends the request and returns the reply. It is called only if no reply is stored.
 
     Returns:
@@ -53,6 +60,17 @@ def call(messages: Sequence[Message], options: Mapping[str, JsonValue], send: Ca
     if acting:
         warn_of_stray_call()
     return send()
+
+
+async def acall(
+    messages: Sequence[Message], options: Mapping[str, JsonValue], send: Callable[[], Awaitable[Reply]]
+) -> Reply:
+    """`call` for a coroutine. It takes the same arguments and raises the same errors, but awaits `send()`."""
+    if journal := current.get():
+        return await journal.acall(messages, options, send)
+    if acting:
+        warn_of_stray_call()
+    return await send()
 
 
 def note(kind: str, message: str) -> None:

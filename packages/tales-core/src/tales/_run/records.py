@@ -2,22 +2,16 @@
 
 import re
 from collections.abc import Iterable
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, JsonValue
 
 from tales._game.steps import End, Model, Opening, Step, Text
+from tales._run.messages import Message as Message
+from tales._run.messages import ProviderData, ToolCall
 
 FORMAT = 3
-"""The version of the run format that is written."""
-
-
-class Message(NamedTuple):
-    """One message of a request to a model."""
-
-    role: str
-    """`system`, `user` or `assistant`."""
-    content: str
+"""The version of the run format that is written. Every earlier one is read."""
 
 
 class Usage(Model):
@@ -87,6 +81,15 @@ class Reply(Model):
     usage: Usage = Usage()
     finish: Literal["stop", "length", "refusal", "overflow"] = "stop"
     """`overflow`: the request did not fit the model's context, and was not answered."""
+    tool_calls: tuple[ToolCall, ...] = ()
+    provider_data: ProviderData | None = None
+    """What the provider needs sent back with the tool calls, such as signed thinking."""
+
+    @property
+    def message(self) -> Message:
+        """The reply as the model's turn in a later request."""
+        details = {name: getattr(self, name) for name in ("thinking", "tool_calls", "provider_data")}
+        return Message("assistant", self.text, **details)
 
 
 class NewMessage(Model):
@@ -97,13 +100,17 @@ class NewMessage(Model):
     """It starts with this many characters of the last request's message at the same place."""
     parts: list[Text]
     """The rest of it, once these are joined with the step's observation between them."""
+    thinking: Text | None = None
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: Text | None = None
+    provider_data: ProviderData | None = None
 
 
 class Header(Model):
     """The first line of an episode's file: its run, its game and its seeds."""
 
     type: Literal["episode"] = "episode"
-    format: int = 1
+    format: int = FORMAT
     run: str
     game: str
     framework: str
@@ -114,6 +121,8 @@ class Header(Model):
     """Which of the run's `--attempts` this is."""
     game_seed: int | None = None
     agent_seed: int | None = None
+    agent_build: str | None = None
+    """A hash of the code of the built-in agent that began it. See `EpisodeLog.agent_builds`."""
     parent: str | None = None
     """The run that its first steps come from."""
 
@@ -162,11 +171,14 @@ class Call(Model):
     type: Literal["call"] = "call"
     step: int
     request: list[tuple[int, int] | NewMessage]
-    """The messages, as slices of the last request's and new ones. `EpisodeLog.requests` spells them out."""
+    """The messages, as slices of the last request's and new ones. `EpisodeLog.requests` spells them out.
+    A reply that called tools counts as the last message of its request."""
     from_last_attempt: bool = False
     """Whether `request` builds on the longest request of the attempt before, and not on the last request."""
     options: dict[str, JsonValue] | None = None
     """`None` when they are those of the last call."""
+    same_tools: bool = False
+    """Whether `options` leaves out its `tools`, which are the last that were offered."""
     reply: Reply
     seconds: float = 0
 

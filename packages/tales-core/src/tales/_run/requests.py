@@ -1,8 +1,10 @@
 """A request repeats nearly all of the one before, so only the difference is stored."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from tales._run.records import Message, NewMessage
+from pydantic import JsonValue
+
+from tales._run.records import Call, Message, NewMessage, Reply
 from tales.text import shared_prefix
 
 Difference = list[tuple[int, int] | NewMessage]
@@ -26,7 +28,7 @@ def difference(messages: Sequence[Message], last: Sequence[Message], observation
             keep = keep if keep >= _WORTH_KEEPING else 0
             rest = message.content[keep:]
             parts = rest.split(observation) if observation else [rest]
-            pieces.append(NewMessage(role=message.role, keep=keep, parts=parts))
+            pieces.append(NewMessage(role=message.role, keep=keep, parts=parts, **vars(message)))
     return pieces
 
 
@@ -37,8 +39,32 @@ def spell_out(pieces: Difference, last: Sequence[Message], observation: str) -> 
             messages += last[piece[0] : piece[1]]
         else:
             start = last[len(messages)].content[: piece.keep] if len(messages) < len(last) else ""
-            messages.append(Message(piece.role, start + observation.join(piece.parts)))
+            details = {name: getattr(piece, name) for name in Message.__annotations__}
+            messages.append(Message(piece.role, start + observation.join(piece.parts), **details))
     return messages
+
+
+def with_reply(messages: Sequence[Message], reply: Reply) -> Sequence[Message]:
+    """What the next request builds on. A reply that calls tools comes back as it is, so it is stored once."""
+    return [*messages, reply.message] if reply.tool_calls else messages
+
+
+def spell_out_calls(
+    calls: Iterable[Call], observation: Callable[[int], str], earlier: Callable[[], Sequence[Message]]
+) -> Iterator[tuple[Call, list[Message], dict[str, JsonValue]]]:
+    """Each call with its messages and options. `earlier` gives the longest request of the attempt before."""
+    last: Sequence[Message] = []
+    options: dict[str, JsonValue] = {}
+    tools: JsonValue = None
+    for call in calls:
+        messages = spell_out(
+            call.request, earlier() if call.from_last_attempt else last, observation(call.step)
+        )
+        if call.options is not None:
+            options = call.options | {"tools": tools} if call.same_tools else call.options
+            tools = options.get("tools") or tools
+        yield call, messages, options
+        last = with_reply(messages, call.reply)
 
 
 def new_characters(pieces: Difference) -> int:

@@ -1,21 +1,20 @@
 """The journal of one episode: it stores each model call, and answers from the log on a second run."""
 
-import json
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from pydantic import JsonValue
 
 from tales._run.episodes import EpisodeLog, Sink
-from tales._run.records import Call, Message, Note, Reply
-from tales._run.requests import difference, new_characters
+from tales._run.messages import Message, as_messages, storable_json
+from tales._run.records import Call, Note, Reply
+from tales._run.requests import difference, new_characters, spell_out, with_reply
 from tales.errors import RunStopped, TalesError
 from tales.journal import acting, current, models_built
-from tales.text import storable
 
 _MUCH_NEW_TEXT = 1000
 
@@ -51,15 +50,20 @@ class CallEncoder:
         self._earlier = earlier
         self._messages: Sequence[Message] = []
         self._options: dict[str, JsonValue] = {}
+        self._tools: JsonValue = None
 
-    def follow(self, messages: Sequence[Message], options: dict[str, JsonValue]) -> None:
+    def follow(
+        self, messages: Sequence[Message], options: dict[str, JsonValue], reply: Reply | None = None
+    ) -> None:
         """Take note of a call that is stored already, as the next is encoded against it.
 
         Args:
             messages: Its request.
             options: Its options.
+            reply: Its reply. It is needed if it calls tools.
         """
-        self._messages, self._options = messages, options
+        self._messages = with_reply(messages, reply) if reply else messages
+        self._options, self._tools = options, options.get("tools") or self._tools
 
     def encode(
         self,
@@ -83,7 +87,11 @@ class CallEncoder:
         Returns:
             A record that holds only what differs from the last request.
         """
-        options = json.loads(storable(json.dumps(dict(options), default=str, ensure_ascii=False)))
+        options = storable_json(dict(options))
+        changed = None if options == self._options else dict(options)
+        same_tools = bool(changed and self._tools and changed.get("tools") == self._tools)
+        if changed and same_tools:
+            del changed["tools"]
         request = usual = difference(messages, self._messages, observation)
         if self._earlier and new_characters(usual) > _MUCH_NEW_TEXT:
             request = min(usual, difference(messages, self._earlier, observation), key=new_characters)
@@ -91,16 +99,21 @@ class CallEncoder:
             step=step,
             request=request,
             from_last_attempt=request is not usual,
-            options=None if options == self._options else dict(options),
+            options=changed,
+            same_tools=same_tools,
             reply=reply,
             seconds=round(seconds, 2),
         )
-        self._messages, self._options = list(messages), dict(options)
+        self.follow(list(messages), dict(options), reply)
         return record
 
 
 class Journal:
-    """An agent may make the calls of one step side by side, from several threads."""
+    """An agent may make the calls of one step side by side, from several threads or coroutines.
+
+    It is found through a context variable and holds no lock while a reply is awaited, so the journals of
+    many episodes can share one event loop.
+    """
 
     def __init__(self, past: EpisodeLog, sink: Sink) -> None:
         self.sink = sink
@@ -131,31 +144,58 @@ class Journal:
         self._step, self._observation, self.calls_this_step = step, observation, 0
         while self._unread and self._unread[0] <= step:
             call, messages, options = next(self._requests)
-            self._encoder.follow(messages, options)
+            self._encoder.follow(messages, options, call.reply)
             if self._unread.popleft() == step:
                 self._stored.append((messages, call.reply))
 
     def call(
         self, messages: Sequence[Message], options: Mapping[str, JsonValue], send: Callable[[], Reply]
     ) -> Reply:
-        messages = list(messages if set(map(type, messages)) == {Message} else map(_as_message, messages))
+        messages = as_messages(messages)
+        if stored := self.recall(messages, options):
+            return stored
+        with self._sending(messages, options) as store:
+            return store(send())
+
+    async def acall(
+        self,
+        messages: Sequence[Message],
+        options: Mapping[str, JsonValue],
+        send: Callable[[], Awaitable[Reply]],
+    ) -> Reply:
+        messages = as_messages(messages)
+        if stored := self.recall(messages, options):
+            return stored
+        with self._sending(messages, options) as store:
+            return store(await send())
+
+    def recall(self, messages: list[Message], options: Mapping[str, JsonValue]) -> Reply | None:
+        """The stored reply to a call that the agent makes now, or `None` if the call is to be sent."""
         with self._lock:
             self.calls_this_step += 1
-            if stored := self._recall(messages):
-                return stored
+            return self._recall(messages)
+
+    @contextmanager
+    def _sending(
+        self, messages: list[Message], options: Mapping[str, JsonValue]
+    ) -> Iterator[Callable[[Reply], Reply]]:
+        """Around a call that is paid for. It checks the budget, and gives what stores the reply."""
+
+        def store(reply: Reply) -> Reply:
+            with self._lock:
+                self.sink.append(self.encode(messages, options, reply, time.monotonic() - began))
+            return reply
+
         if self.stopped:
             raise self.stopped
         try:
             self.sink.check()
             self.waiting()
             began = time.monotonic()
-            reply = send()
-            with self._lock:
-                self.sink.append(self.encode(messages, options, reply, time.monotonic() - began))
+            yield store
         except RunStopped as stop:
             self.stopped = stop
             raise
-        return reply
 
     def encode(
         self, messages: Sequence[Message], options: Mapping[str, JsonValue], reply: Reply, seconds: float
@@ -198,10 +238,9 @@ def same_request(stored: list[Message], messages: list[Message]) -> bool:
         # The next request is cut from this list. Holding the agent's own objects, it compares by identity.
         stored[:] = messages
         return True
-    pairs = zip(stored, messages, strict=False)
-    return len(stored) == len(messages) and all(old == (role, storable(text)) for old, (role, text) in pairs)
+    return len(stored) == len(messages) and all(map(same_message, stored, messages))
 
 
-def _as_message(message: Any) -> Message:
-    role, content = (message["role"], message["content"]) if isinstance(message, Mapping) else message
-    return Message(str(role), str(content))
+def same_message(stored: Message, message: Message) -> bool:
+    """Whether a stored message is what storing the other gives."""
+    return stored == message or [stored] == spell_out(difference([message], [], ""), [], "")
