@@ -31,7 +31,7 @@ def test_a_snapshots_rules_hold_until_the_next_reset(monkeypatch):
     old = TextEnv("ladder")
     old.reset()
     snapshot = old.snapshot()
-    del vars(snapshot)["score_revision"]
+    del vars(snapshot)["score_revision"], vars(snapshot)["history"]
     monkeypatch.setattr(registry, "latest_score_revision", lambda *_: 1)
     env = TextEnv("ladder")
     assert "old" in env.restore(pickle.loads(pickle.dumps(snapshot)))[0]

@@ -4,8 +4,9 @@ import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from numbers import Integral
+from operator import itemgetter
 from os import PathLike
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import gymnasium as gym
 import numpy as np
@@ -13,21 +14,24 @@ from gymnasium.vector.utils import batch_space
 
 from tales import registry
 from tales._batch.placement import Processes
-from tales._batch.rollouts import Rollout, store_rollouts
-from tales._batch.slot import Slot
+from tales._batch.rollouts import Rollout, rollout_of, store_rollouts
 from tales._batch.stream import InstanceStream
+from tales._game.engine_process import Call
 from tales._game.hosts import Host
 from tales._game.info import chosen_assists
+from tales._game.play import QUERIES, SIMULATOR, Play, require_text
 from tales._game.session import Session, whole_number
 from tales._game.spaces import AnyText
 from tales.adapter import Inspection, Protocol, Split
-from tales.agent import Assist
 from tales.errors import GameOver, UsageError
 from tales.limits import require_within
+from tales.session import Snapshot
 
 __all__ = ["Batch", "Rollout", "store_rollouts"]
 
 _NUMBERS = {"score": int, "max_score": int, "moves": int, "won": bool, "lost": bool}
+
+T = TypeVar("T")
 
 
 class Batch(gym.vector.VectorEnv):
@@ -96,7 +100,8 @@ class Batch(gym.vector.VectorEnv):
         self._split, self._protocol, self._normalize_reward = split, protocol, normalize_reward
         self._options = registry.options_by_framework(options, self.games)
         self._assists = chosen_assists(admissible_commands, walkthrough, inspect)
-        self._queries = ["admissible_commands"] * bool(admissible_commands) + ["inspect"] * bool(inspect)
+        self._queries: list[Call] = [(ask.__name__, ()) for ask in QUERIES if QUERIES[ask] in self._assists]
+        self._simulated = False
         self._located: dict[str, Session] = {}
         self._located = {game: self._locate(game) for game in self.games}
         self.n_instances = {game: session.instances.count for game, session in self._located.items()}
@@ -106,7 +111,7 @@ class Batch(gym.vector.VectorEnv):
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._processes = Processes(None if processes is None else whole_number("processes", processes))
-        self._slots: list[Slot] = []
+        self._plays: list[Play] = []
         self.closed = False
 
     def reset(
@@ -132,8 +137,6 @@ class Batch(gym.vector.VectorEnv):
             Unavailable: An instance's files are missing or damaged.
             EngineError: An engine can't start.
         """
-        if self.closed:
-            raise GameOver("The batch has been closed. Make a new one.")
         if unknown := set(options or ()) - {"instances"}:
             raise UsageError(f"reset has no option {unknown.pop()!r}. Its one option is 'instances'.")
         chosen = self._read_instances(options["instances"]) if options else []
@@ -141,10 +144,11 @@ class Batch(gym.vector.VectorEnv):
             self._stream.restart(seed)
         drawn = range(self._stream.position, self._stream.position + self.num_envs // self._group_size)
         chosen = chosen or [(self._located[game], its_seed) for game, its_seed in map(self._stream.at, drawn)]
-        self._start([each for each in chosen for _ in range(self.num_envs // len(chosen))])
+        self._replace_games(self._for_each(chosen))
+        self._begin(lambda play: play.reset(play.session.seed))
         if not options:
             self._stream.position = drawn.stop
-        return self._texts(), self._infos()
+        return self._observe()
 
     def step(self, actions: Sequence[str | None]) -> tuple[tuple[str, ...], Any, Any, Any, dict[str, Any]]:
         """Play one command in each game that has not ended.
@@ -156,36 +160,41 @@ class Batch(gym.vector.VectorEnv):
             `(texts, rewards, terminated, truncated, infos)`. A reward is the change in score. A game is
             `terminated` after a win or a loss, and otherwise `truncated` after `max_steps`. From then on it
             gives the same values again, with a reward of 0. `infos` holds an array for each key of an env's
-            `info`, and for `game` and `seed`, with which `reset` can choose the instance again.
+            `info`, and for `game` and `seed`, with which `reset` can choose the instance again. Under a
+            disguise, `game` and `instance` are `hidden`.
 
         Raises:
             GameOver: The games have not been started. Call `reset`.
             UsageError: There is not one string for each game. No command has been played.
             EngineError: An engine failed, and a game could not be rebuilt. Call `reset`.
         """
-        slots, actions = self._started(), _as_list(actions)
-        if len(actions) != len(slots):
-            raise UsageError(f"Give a list of {len(slots)} commands, one for each game.")
-        commands: dict[Slot, Any] = {
-            slot: each for slot, each in zip(slots, actions, strict=True) if not slot.ended
+        plays, actions = self._started(), _as_list(actions)
+        if len(actions) != len(plays):
+            raise UsageError(f"Give a list of {len(plays)} commands, one for each game.")
+        commands: dict[Play, Any] = {
+            play: each for play, each in zip(plays, actions, strict=True) if not play.over
         }
-        if wrong := [command for command in commands.values() if not isinstance(command, str)]:
-            raise UsageError(f"An action is {wrong[0]!r}. Give each command as a string.")
+        for command in commands.values():
+            require_text(command)
 
-        def play(host: Host, share: list[Slot]) -> None:
-            host.call_ahead([slot.session.next_calls(commands[slot], self._queries) for slot in share])
-            for slot in share:
-                slot.step(commands[slot])
+        def step(host: Host, share: list[Play]) -> None:
+            host.call_ahead(
+                [(play.session.handle, play.next_calls(commands[play]) + self._queries) for play in share]
+            )
+            for play in share:
+                play.step(commands[play])
+                play.info()
 
-        before = np.array([slot.info["score"] for slot in slots], float)
+        before = np.array([play.info()["score"] for play in plays], float)
         with self._all_or_reset():
-            self._processes.run(commands, play)
+            self._processes.run(commands, step)
         infos = self._infos()
         rewards = infos["score"] - before
         if self._normalize_reward:
             rewards /= np.where(infos["max_score"], infos["max_score"], 1)
-        truncated = np.array([slot.truncated for slot in slots])
-        return self._texts(), rewards, infos["won"] | infos["lost"], truncated, infos
+        terminated = infos["won"] | infos["lost"]
+        truncated = np.array([play.over for play in plays]) & ~terminated
+        return tuple(infos["feedback"]), rewards, terminated, truncated, infos
 
     def admissible_commands(self, indices: Iterable[int] | None = None) -> list[list[str]]:
         """The commands that do something now. A game that has been won or lost has none.
@@ -197,11 +206,47 @@ class Batch(gym.vector.VectorEnv):
             GameOver: The games have not been started.
             UsageError: An index is outside the batch.
         """
-        return self._ask(Session.admissible_commands, "admissible-commands", indices)
+        return self._ask(Session.admissible_commands, indices)
 
     def inspect(self, indices: Iterable[int] | None = None) -> list[Inspection]:
         """What the engines know of each player's situation. The rest is as for `admissible_commands`."""
-        return self._ask(Session.inspect, "inspect", indices)
+        return self._ask(Session.inspect, indices)
+
+    def snapshot(self, indices: Iterable[int] | None = None) -> list[Snapshot]:
+        """Save games as they are now, for `restore`. The rest is as for `admissible_commands`.
+
+        From now on, what this batch plays is stored with the assist `simulator`.
+        """
+        snapshots = self._ask(None, indices)
+        self._simulated = True
+        return snapshots
+
+    def restore(self, snapshots: Sequence[Snapshot]) -> tuple[tuple[str, ...], dict[str, Any]]:
+        """Put every game at a saved moment, with the steps that it had left then.
+
+        Args:
+            snapshots: One for each game or one for each group, from any env, episode or batch with the same
+                protocol and engine options. They use up none of the shuffled order.
+
+        Returns:
+            The texts and `infos` of those moments, as `reset` returns them.
+
+        Raises:
+            UsageError: Their number is wrong, or one is of other settings. The games go on as they were.
+            EngineError: An engine can't start.
+        """
+        snapshots = self._for_each(self._one_each(snapshots, "snapshots"))
+        if not all(isinstance(snapshot, Snapshot) for snapshot in snapshots):
+            raise UsageError("One of them is not a snapshot. Give what snapshot() returns.")
+        games = [snapshot.instance.game for snapshot in snapshots]
+        sessions = {game: self._locate(registry.recall(game)) for game in dict.fromkeys(games)}
+        for game, snapshot in zip(games, snapshots, strict=True):
+            Play(sessions[game], (), self._max_steps).check(snapshot)
+        if games != [play.session.game for play in self._plays]:
+            self._replace_games([(sessions[each.instance.game], each.seed) for each in snapshots])
+        moments, self._simulated = dict(zip(self._plays, snapshots, strict=True)), True
+        self._begin(lambda play: play.restore(moments[play]))
+        return self._observe()
 
     def rollouts(self) -> list[Rollout]:
         """What each game has played since the last `reset`, for `store_rollouts`.
@@ -209,7 +254,9 @@ class Batch(gym.vector.VectorEnv):
         Raises:
             GameOver: The games have not been started.
         """
-        return [slot.rollout(self._options) for slot in self._started()]
+        for play in self._started() if self._simulated else ():
+            play.used.add(SIMULATOR)
+        return [rollout_of(play, self._options) for play in self._started()]
 
     def state_dict(self) -> dict[str, Any]:
         """The position in the order of instances, to save with a checkpoint. It can be written as JSON."""
@@ -239,7 +286,7 @@ class Batch(gym.vector.VectorEnv):
         self.close()
 
     def _locate(self, game: str) -> Session:
-        """A session that is never started, for slots to copy."""
+        """A session that is never started, for each place to copy."""
         return self._located.get(game) or Session(
             game,
             split="test" if registry.own_folder(game) else self._split,
@@ -247,14 +294,20 @@ class Batch(gym.vector.VectorEnv):
             options=registry.options_of(game, self._options),
         )
 
-    def _read_instances(self, given: object) -> list[tuple[Session, int | None]]:
-        instances, groups = _as_list(given), self.num_envs // self._group_size
-        if len(instances) not in (self.num_envs, groups):
+    def _one_each(self, given: object, what: str) -> list[Any]:
+        values, groups = _as_list(given), self.num_envs // self._group_size
+        if len(values) not in (self.num_envs, groups):
             each_group = f", or of {groups}, one for each group" * (groups != self.num_envs)
-            raise UsageError(f"Give a list of {self.num_envs} instances, one for each game{each_group}.")
+            raise UsageError(f"Give a list of {self.num_envs} {what}, one for each game{each_group}.")
+        return values
+
+    def _for_each(self, values: list[T]) -> list[T]:
+        return [value for value in values for _ in range(self.num_envs // len(values))]
+
+    def _read_instances(self, given: object) -> list[tuple[Session, int | None]]:
         sessions: dict[object, Session] = {}
         chosen = []
-        for instance in instances:
+        for instance in self._one_each(given, "instances"):
             match instance:
                 case str() | PathLike():
                     game, seed = instance, None
@@ -271,50 +324,53 @@ class Batch(gym.vector.VectorEnv):
             chosen.append((sessions[game], None if seed is None else whole_number("The seed", seed)))
         return chosen
 
-    def _start(self, chosen: list[tuple[Session, int | None]]) -> None:
+    def _replace_games(self, chosen: list[tuple[Session, int | None]]) -> None:
+        if self.closed:
+            raise GameOver("The batch has been closed. Make a new one.")
+
+        def release(_: Host, share: list[Play]) -> None:
+            for play in share:
+                play.session.close()
+
         hosts = self._processes.place([(game, (seed or 0) % game.instances.count) for game, seed in chosen])
-        slots = [
-            Slot(game, seed, host, self._assists, self._max_steps)
+        with self._all_or_reset():
+            self._processes.run(self._plays, release)
+        self._plays = [
+            Play(game.copy_to(host, seed), self._assists, self._max_steps)
             for (game, seed), host in zip(chosen, hosts, strict=True)
         ]
 
-        def release(_: Host, share: list[Slot]) -> None:
-            for slot in share:
-                slot.session.close()
-
-        def start(_: Host, share: list[Slot]) -> None:
+    def _begin(self, begin: Callable[[Play], None]) -> None:
+        def work(_: Host, share: list[Play]) -> None:
             # Equal instances follow each other, so that the engine still has the one that it has just loaded.
-            for slot in sorted(share, key=lambda slot: (slot.session.game, slot.seed or 0)):
-                slot.start()
+            for play in sorted(share, key=lambda play: (play.session.game, play.session.seed or 0)):
+                begin(play)
+                play.info()
 
         with self._all_or_reset():
-            self._processes.run(self._slots, release)
-            self._slots = slots
-            self._processes.run(slots, start)
+            self._processes.run(self._plays, work)
 
-    def _ask(
-        self, query: Callable[[Session], Any], assist: Assist, indices: Iterable[int] | None
-    ) -> list[Any]:
-        slots = self._started()
+    def _ask(self, query: Callable[[Session], T] | None, indices: Iterable[int] | None) -> list[Any]:
+        """One of `QUERIES`, or with `None` a snapshot."""
+        plays = self._started()
         if indices is not None:
             if not isinstance(indices, Iterable):
                 raise UsageError(f"The indices are {indices!r}. Give a list of places in the batch.")
             places = [whole_number("An index", index) for index in indices]
-            if max(places, default=0) >= len(slots):
-                raise UsageError(f"There is no game {max(places)}. The last is {len(slots) - 1}.")
-            slots = [slots[place] for place in places]
-        answers = dict.fromkeys(slots)
+            if max(places, default=0) >= len(plays):
+                raise UsageError(f"There is no game {max(places)}. The last is {len(plays) - 1}.")
+            plays = [plays[place] for place in places]
+        answers = dict.fromkeys(plays)
 
-        def ask(host: Host, share: list[Slot]) -> None:
-            playing = [slot.session for slot in share if not slot.session.turn.done]
-            host.call_ahead([session.next_calls(None, [query.__name__]) for session in playing])
-            for slot in share:
-                answers[slot] = query(slot.session)
-                slot.assists_used.add(assist)
+        def ask(host: Host, share: list[Play]) -> None:
+            calls: list[Call] = [(query.__name__ if query else "snapshot", ())]
+            host.call_ahead([(play.session.handle, calls) for play in share if not play.session.turn.done])
+            for play in share:
+                answers[play] = play.ask(query) if query else play.snapshot()
 
         with self._all_or_reset():
             self._processes.run(answers, ask)
-        return [answers[slot] for slot in slots]
+        return [answers[play] for play in plays]
 
     @contextmanager
     def _all_or_reset(self) -> Iterator[None]:
@@ -327,21 +383,26 @@ class Batch(gym.vector.VectorEnv):
 
     def _drop_games(self) -> None:
         self._processes.close()
-        while self._slots:
-            self._slots.pop().session.close()
+        while self._plays:
+            self._plays.pop().session.close()
 
-    def _started(self) -> list[Slot]:
-        if not self._slots:
+    def _started(self) -> list[Play]:
+        if not self._plays:
             raise GameOver("The games have not been started. Call reset() first.")
-        return self._slots
+        return self._plays
 
-    def _texts(self) -> tuple[str, ...]:
-        return tuple(slot.info["feedback"] for slot in self._slots)
+    def _observe(self) -> tuple[tuple[str, ...], dict[str, Any]]:
+        infos = self._infos()
+        return tuple(infos["feedback"]), infos
 
     def _infos(self) -> dict[str, Any]:
+        plays, each = self._plays, [play.info() for play in self._plays]
+        columns: dict[str, Iterable[Any]] = {key: map(itemgetter(key), each) for key in each[0]}
+        columns["feedback"] = [play.answer for play in plays]
+        columns["game"] = [play.session.shown(play.session.game) for play in plays]
+        columns["seed"] = [play.session.seed for play in plays]
         infos: dict[str, Any] = {}
-        for key in self._slots[0].info:
-            values = (slot.info[key] for slot in self._slots)
+        for key, values in columns.items():
             infos[key] = np.fromiter(values, _NUMBERS.get(key, object), self.num_envs)
             infos[f"_{key}"] = np.ones(self.num_envs, bool)  # Gymnasium's mark that each game has the key
         return infos

@@ -1,17 +1,21 @@
 """Any game as a Gymnasium env."""
 
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 
 from tales._game.hosts import EnginePool
-from tales._game.info import build_info, chosen_assists
-from tales._game.session import Incident, Session
+from tales._game.info import chosen_assists
+from tales._game.play import Play
+from tales._game.session import Session
 from tales._game.spaces import AnyText
-from tales.adapter import NOT_UNDERSTOOD, Inspection, Protocol, Split
+from tales.adapter import Inspection, Protocol, Split
 from tales.errors import UsageError
 from tales.session import Snapshot
+
+if TYPE_CHECKING:
+    from tales.batch import Rollout
 
 __all__ = ["AnyText", "TextEnv"]
 
@@ -61,10 +65,10 @@ class TextEnv(gym.Env[str, str]):
             raise UsageError(f"There is no render mode {render_mode!r}. Use 'ansi'.")
         self.render_mode = render_mode
         self.observation_space, self.action_space = AnyText(), AnyText()
-        self._assists = chosen_assists(admissible_commands, walkthrough, inspect)
         self._normalize_reward, self._done_step = normalize_reward, done_step
         self._engines = EnginePool() if isolated else None
         self._session = Session(game, split=split, protocol=protocol, engines=self._engines, options=options)
+        self._play = Play(self._session, chosen_assists(admissible_commands, walkthrough, inspect))
         self.n_instances = self._session.instances.count
         """How many instances the split has."""
         self.thread_safe = isolated or self._session.adapter.thread_safe
@@ -90,18 +94,19 @@ class TextEnv(gym.Env[str, str]):
             EngineError: The engine can't start.
         """
         if seed is None and self._session.instance.split == "train":
-            turn = self._session.reset(int(self.np_random.integers(self.n_instances)))
+            self._play.reset(int(self.np_random.integers(self.n_instances)))
         else:
-            turn = self._session.reset(seed)
+            self._play.reset(seed)
         super().reset(seed=None if seed is None else int(seed))
-        return turn.text, build_info(self._session, self._assists)
+        return self._observe()
 
     def step(self, action: str) -> tuple[str, float, bool, bool, dict[str, Any]]:
         """Play one command.
 
         Args:
-            action: The command. It is cut at 1,000 characters, and its control characters become spaces. If
-                it breaks the engine, it is answered as not understood and the game is unchanged.
+            action: The command. It is cut at 1,000 characters, and its control characters become spaces. The
+                game is unchanged by a command of several lines, by one that breaks the engine, and by a
+                `tales.agent.Thought`.
 
         Returns:
             `(observation, reward, terminated, truncated, info)`. The observation is the game's answer, and
@@ -114,15 +119,9 @@ class TextEnv(gym.Env[str, str]):
             UsageError: The action is not a string.
             EngineError: The engine failed, and the game could not be rebuilt.
         """
-        if not isinstance(action, str):
-            raise UsageError(f"The action is {action!r}. Give the command as a string.")
         before = self._session.turn
-        try:
-            text = self._session.play(str(action)).text
-        except Incident:
-            text = NOT_UNDERSTOOD
-        turn = self._session.turn
-        info = build_info(self._session, self._assists) | {"feedback": text}
+        turn = self._play.step(action).turn
+        text, info = self._observe()
         reward = float(turn.score - before.score)
         if self._normalize_reward:
             reward /= turn.max_score or 1
@@ -136,7 +135,7 @@ class TextEnv(gym.Env[str, str]):
         Raises:
             GameOver: The game has not been started.
         """
-        return self._session.admissible_commands()
+        return self._play.ask(Session.admissible_commands)
 
     def inspect(self) -> Inspection:
         """What the engine knows of the player's room, inventory and surroundings.
@@ -144,21 +143,24 @@ class TextEnv(gym.Env[str, str]):
         Raises:
             GameOver: The game has not been started.
         """
-        return self._session.inspect()
+        return self._play.ask(Session.inspect)
 
     def snapshot(self) -> Snapshot:
         """Save the game as it is now, for `restore`. The state of wrappers is not included.
 
+        From now on, what this env plays is stored with the assist `simulator`.
+
         Raises:
             GameOver: The game has not been started.
         """
-        return self._session.snapshot()
+        return self._play.snapshot()
 
     def restore(self, snapshot: Snapshot) -> tuple[str, dict[str, Any]]:
         """Return to a saved moment.
 
         Args:
-            snapshot: From any env of the same game, protocol and engine options, in any process.
+            snapshot: From any env, episode or batch of the same game, protocol and engine options, in any
+                process.
 
         Returns:
             The game's last text and the `info` at that moment, as `reset` returns them.
@@ -166,7 +168,18 @@ class TextEnv(gym.Env[str, str]):
         Raises:
             UsageError: The snapshot is of another game or protocol, or has other options.
         """
-        return self._session.restore(snapshot).text, build_info(self._session, self._assists)
+        self._play.restore(snapshot)
+        return self._observe()
+
+    def rollout(self) -> "Rollout":
+        """What has been played since the last `reset`, for `tales.batch.store_rollouts`.
+
+        Raises:
+            GameOver: The game has not been started.
+        """
+        from tales._batch.rollouts import rollout_of  # it brings in pydantic
+
+        return rollout_of(self._play)
 
     def render(self) -> Any:
         """Return the game's last text if `render_mode` is `ansi`, and otherwise `None`."""
@@ -177,3 +190,6 @@ class TextEnv(gym.Env[str, str]):
         self._session.close()
         if self._engines:
             self._engines.close()
+
+    def _observe(self) -> tuple[str, dict[str, Any]]:
+        return (text := self._play.answer), self._play.info() | {"feedback": text}

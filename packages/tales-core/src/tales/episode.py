@@ -5,26 +5,22 @@ from os import PathLike
 from typing import Any, Self
 
 from tales._game.hosts import EnginePool
-from tales._game.info import build_info, require_assists
-from tales._game.session import Incident, Session
-from tales._game.steps import End, Opening, Skipped, Step, Summary, opening_of
-from tales.adapter import NOT_UNDERSTOOD, Protocol, Split
-from tales.agent import Assist, Thought
-from tales.errors import GameOver
-from tales.text import storable
+from tales._game.info import require_assists
+from tales._game.play import ONE_LINE_ONLY, Play
+from tales._game.session import Session
+from tales._game.steps import End, Opening, Step, Summary, opening_of, step_of, steps_of
+from tales.adapter import Inspection, Protocol, Split
+from tales.agent import Assist
+from tales.session import Played, Snapshot
 
 __all__ = ["ONE_LINE_ONLY", "Episode"]
-
-ONE_LINE_ONLY = "That was several lines, so nothing was played. Give one command at a time."
-"""The answer to a command of several lines."""
-_ANSWERS = {"multiline": ONE_LINE_ONLY, "incident": NOT_UNDERSTOOD, "thought": "OK."}
 
 
 class Episode:
     """One attempt at a game under the benchmark's rules.
 
     The player has `nb_steps` steps. A game that is lost, or won with less than the full score, starts again,
-    and the episode's score is the highest that was reached.
+    and the episode's score is the highest that was reached. `tales.batch.store_rollouts` stores it.
 
     Example:
         with tales.Episode("TWXCoinCollector", nb_steps=5) as episode:
@@ -77,25 +73,41 @@ class Episode:
             score_revision=score_revision,
             options=options,
         )
+        self.game = self.session.game
+        self.shown_name = self.session.shown(self.game)
+        """The game's name as a player may see it, which under a disguise is `hidden`."""
+        self.nb_steps, self.assists = nb_steps, tuple(assists)
+        self._play = Play(self.session, self.assists, nb_steps, restart)
         try:
-            turn = self.session.reset(seed)
+            self._play.reset(seed)
         except BaseException:
             self.close()
             raise
-        self.game = self.session.game
-        self.shown_name = "hidden" if self.session.disguised else self.game
-        """The game's name as a player may see it, which under a disguise is `hidden`."""
-        self.nb_steps, self._restart = nb_steps, restart
-        self.assists = tuple(assists)
-        self.opening: Opening = opening_of(self.session, turn)
+        self._opening: Opening | None = None
+        self._steps: list[Step] | None = []
+
+    @property
+    def opening(self) -> Opening:
         """The game's first text and score, and which instance and engine are in play."""
-        self.steps: list[Step] = []
+        self._opening = self._opening or opening_of(self.session, self._play.opening)
+        return self._opening
+
+    @property
+    def steps(self) -> list[Step]:
         """The steps so far."""
-        self.highscore = 0
+        if self._steps is None:  # made on demand, which keeps `restore` quick
+            self._steps = steps_of(self._play.steps)
+        return self._steps
+
+    @property
+    def highscore(self) -> int:
         """The highest score after any step so far, and at least 0."""
-        self.incident: str | None = None
+        return self._play.highscore
+
+    @property
+    def incident(self) -> str | None:
         """How the last command broke the engine, if it did."""
-        self._info: dict[str, Any] | None = None
+        return self._play.incident
 
     @property
     def observation(self) -> str:
@@ -105,14 +117,12 @@ class Episode:
     @property
     def info(self) -> dict[str, Any]:
         """The same dictionary as an env's `info`, with this episode's assists."""
-        if self._info is None:
-            self._info = build_info(self.session, self.assists)
-        return dict(self._info)
+        return dict(self._play.info())
 
     @property
     def over(self) -> bool:
         """Whether the steps are used up, or the game has ended and does not start again."""
-        return self.session.turn.done or (self.nb_steps is not None and len(self.steps) >= self.nb_steps)
+        return self._play.over
 
     @property
     def summary(self) -> Summary:
@@ -131,21 +141,10 @@ class Episode:
 
         Raises:
             GameOver: The episode is over.
+            UsageError: The command is not a string.
             EngineError: The engine failed, and the game could not be rebuilt.
         """
-        self._require_open()
-        if isinstance(command, Thought):
-            return self._record(storable(str(command)), skipped="thought")
-        command = storable(command)
-        if "\n" in command.strip():
-            return self._record(command, skipped="multiline")
-        try:
-            self.session.play(command.strip() if "\n" in command else command)
-        except Incident as incident:
-            step = self._record(command, skipped="incident")
-            self.incident = str(incident)
-            return step
-        return self._record(command)
+        return self._record(self._play.step(command))
 
     def replay(self, stored: Step) -> Step:
         """Take a stored step again. A command that broke the engine is not sent to it again.
@@ -156,10 +155,37 @@ class Episode:
         Raises:
             GameOver: The episode is over.
         """
-        if stored.skipped == "incident":
-            self._require_open()
-            return self._record(stored.command, skipped="incident")
-        return self.step(stored.action)
+        return self._record(
+            self._play.step(stored.action, "incident" if stored.skipped == "incident" else None)
+        )
+
+    def admissible_commands(self) -> list[str]:
+        """The commands that do something now. Asking counts as the assist `admissible-commands`."""
+        return self._play.ask(Session.admissible_commands)
+
+    def inspect(self) -> Inspection:
+        """What the engine knows of the player's situation. Asking counts as the assist `inspect`."""
+        return self._play.ask(Session.inspect)
+
+    def snapshot(self) -> Snapshot:
+        """Save the episode as it is now, for `restore`. This counts as the assist `simulator`.
+
+        Raises:
+            UsageError: A `Recorder` is storing the episode in a run without that assist.
+        """
+        return self._play.snapshot()
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Return to a saved moment. The steps, the steps left and the highest score become that moment's.
+
+        Args:
+            snapshot: From any env, episode or batch of the same game, protocol and engine options.
+
+        Raises:
+            UsageError: The snapshot is of other settings, or a `Recorder` is storing the episode.
+        """
+        self._play.restore(snapshot)
+        self._opening = self._steps = None
 
     def finish(self, seconds: float = 0) -> End:
         """Return the record that ends the episode's log. With steps left, the player counts as resigned.
@@ -180,25 +206,8 @@ class Episode:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _require_open(self) -> None:
-        if self.over:
-            raise GameOver("The episode is over. Start a new one.")
-
-    def _record(self, command: str, skipped: Skipped | None = None) -> Step:
-        turn = self.session.turn
-        self.highscore = max(self.highscore, turn.score)
-        restarts = self._restart and turn.done and not (turn.won and self.highscore >= turn.max_score)
-        step = Step(
-            step=len(self.steps) + 1,
-            command=command,
-            text=_ANSWERS[skipped] if skipped else turn.text,
-            score=turn.score,
-            moves=turn.moves,
-            won=turn.won,
-            lost=turn.lost,
-            skipped=skipped,
-            restart=self.session.restart().text if restarts else None,
-        )
-        self.steps.append(step)
-        self.incident = self._info = None
+    def _record(self, played: Played) -> Step:
+        step = step_of(len(self._play.steps), played)
+        if self._steps is not None:
+            self._steps.append(step)
         return step

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from tales._batch.slot import Slot
 from tales._game.hosts import Host, LocalHost, ProcessHost
+from tales._game.play import Play
 from tales._game.session import Session
 from tales.settings import cores
 
@@ -38,11 +38,11 @@ class Processes:
                 hosts[place] = self._hosts[framework, rank * count // len(places)]
         return hosts
 
-    def run(self, slots: Iterable[Slot], work: Callable[[Host, list[Slot]], None]) -> None:
-        """Call `work` with each host and its share of the slots, all at once."""
-        shares: dict[Host, list[Slot]] = defaultdict(list)
-        for slot in slots:
-            shares[slot.host].append(slot)
+    def run(self, plays: Iterable[Play], work: Callable[[Host, list[Play]], None]) -> None:
+        """Call `work` with each host and its share of the plays, all at once."""
+        shares: dict[Host, list[Play]] = defaultdict(list)
+        for play in plays:
+            shares[play.session.host].append(play)
         if len(shares) <= 1:
             for share in shares.items():
                 work(*share)

@@ -1,4 +1,4 @@
-"""What a batch has played, and how it is stored as a run."""
+"""What a batch, an env or an episode has played, and how it is stored as a run."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -7,15 +7,19 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
-from tales._game.steps import End, Opening, Step, Summary
+from tales._game.play import Play
+from tales._game.steps import End, Opening, Step, Summary, opening_of, steps_of
 from tales._run.identity import RunSettings, new_origin
 from tales._run.manifest import Manifest
 from tales._run.records import Header
 from tales._run.runs import RunWriter
 from tales.adapter import OptionValue, Protocol, Split
+from tales.episode import Episode
 from tales.errors import UsageError
 from tales.limits import COUNTS
 from tales.suites import Suite, SuiteGame
+
+_GIVE = "Give episodes, or what Batch.rollouts() or an env's rollout() returns."
 
 
 class Rules(NamedTuple):
@@ -27,52 +31,77 @@ class Rules(NamedTuple):
     options: Mapping[str, dict[str, OptionValue]]
     assists: tuple[str, ...]
     framework: str
+    restart: bool = False
 
 
 @dataclass(frozen=True)
 class Rollout:
-    """One game of a batch since its reset, as `Batch.rollouts` returns it. It can be pickled."""
+    """One game since its reset, from `Batch.rollouts` or `TextEnv.rollout`. It can be pickled."""
 
     game: str
     seed: int | None
     opening: Opening
     steps: tuple[Step, ...]
-    """Each has the `command` as the game got it, the game's answer as `text`, and the `score` after it."""
+    """Each has the `command`, the game's answer as `text`, and the `score` after it."""
     _rules: Rules = field(repr=False)
 
 
+def rollout_of(play: Play, options: Mapping[str, dict[str, OptionValue]] | None = None) -> Rollout:
+    """`options` are those of the whole run, if it has several frameworks."""
+    session, opening = play.session, opening_of(play.session, play.opening)
+    if session.seed is None and session.instance.index:
+        raise UsageError("A run finds an instance by its seed, and this game has none. Give reset() a seed.")
+    if options is None:
+        options = {session.framework: session.options} if session.options else {}
+    split, assists = session.instance.split, tuple(sorted(play.used))
+    rules = Rules(split, session.protocol, play.limit, options, assists, session.framework, play.restarts)
+    return Rollout(session.game, session.seed, opening, tuple(steps_of(play.steps)), rules)
+
+
 def store_rollouts(
-    rollouts: Iterable[Rollout], log_dir: str | PathLike[str], agent: str, *, tag: str | None = None
+    rollouts: Iterable[Rollout | Episode] | Rollout | Episode,
+    log_dir: str | PathLike[str],
+    agent: str,
+    *,
+    tag: str | None = None,
 ) -> list[Path]:
     """Store rollouts as a new run, for `tales report`, `tales verify` and the other commands.
 
-    The run has no restarts, and each instance counts the same in its score. A rollout that had not ended is
-    stored as resigned.
+    Each instance counts the same in the run's score, and the run has every assist that any rollout used. A
+    rollout that had not ended is stored as resigned.
 
     Args:
-        rollouts: From any number of rounds. Those of one game and seed become its repeats.
+        rollouts: Rollouts or `tales.Episode`s, open or closed. Those of one game and seed become its repeats.
         log_dir: The folder to store the run in.
         agent: The name under which reports show the run.
         tag: A further label, such as the number of a checkpoint.
 
     Returns:
         The run's folder, in a list. Rollouts that no one run can hold make several: those of different
-        splits, protocols, step limits or engine options, with and without a seed, or with seeds far apart.
+        splits, protocols, step limits, engine options or rules on restarts, with and without a seed, or with
+        seeds far apart.
 
     Raises:
         UsageError: There are no rollouts, or more than a run may have.
         RunStopped: The folder can't be written.
     """
     runs: dict[object, list[Rollout]] = defaultdict(list)
-    for rollout in rollouts:
+    for given in rollouts if isinstance(rollouts, Iterable) else [rollouts]:
+        rollout = rollout_of(given._play) if isinstance(given, Episode) else given
         if not isinstance(rollout, Rollout):
-            raise UsageError(f"{rollout!r:.60} is not a rollout. Give what Batch.rollouts() returns.")
+            raise UsageError(f"{rollout!r:.60} is not a rollout. {_GIVE}")
         rules = rollout._rules
-        runs[rules.split, rules.protocol, rules.max_steps, repr(rules.options), _base(rollout)].append(
-            rollout
+        kind = (
+            rules.split,
+            rules.protocol,
+            rules.max_steps,
+            rules.restart,
+            repr(rules.options),
+            _base(rollout),
         )
+        runs[kind].append(rollout)
     if not runs:
-        raise UsageError("There are no rollouts to store. Give what Batch.rollouts() returns.")
+        raise UsageError(f"There are no rollouts to store. {_GIVE}")
     return [_store(each, Path(log_dir).expanduser(), agent, tag) for each in runs.values()]
 
 
@@ -90,7 +119,12 @@ def _store(rollouts: list[Rollout], log_dir: Path, agent: str, tag: str | None) 
     games = {game: SuiteGame(instances=tuple(sorted(own)), steps=limit) for game, own in played.items()}
     options = dict(rules.options)
     suite = Suite(
-        name="rollouts", split=rules.split, restart=False, average="episodes", options=options, games=games
+        name="rollouts",
+        split=rules.split,
+        restart=rules.restart,
+        average="episodes",
+        options=options,
+        games=games,
     )
     settings = RunSettings(
         agent=agent,
@@ -126,5 +160,7 @@ def _store(rollouts: list[Rollout], log_dir: Path, agent: str, tag: str | None) 
 
 def _records(rollout: Rollout, limit: int) -> list[Opening | Step | End]:
     opening, steps = rollout.opening, rollout.steps
-    resigned = len(steps) < limit and not any(step.won or step.lost for step in steps)
+    resigned = len(steps) < limit and not any(
+        (step.won or step.lost) and step.restart is None for step in steps
+    )
     return [opening, *steps, End(status="finished", summary=Summary.of(opening, steps), resigned=resigned)]

@@ -93,7 +93,9 @@ class ProcessHost(Host):
         # If the process dies, each game finds it lost and makes its calls alone, which shows the culprit.
         with self.lock, suppress(EngineError):
             open_here = [
-                (handle, calls) for handle, calls in games if handle and handle.process is self._process
+                (handle, calls)
+                for handle, calls in games
+                if calls and handle and handle.process is self._process
             ]
             if open_here and self._process and self._process.alive():
                 request: list[Any] = [(handle.key, calls) for handle, calls in open_here]

@@ -60,7 +60,7 @@ def build_info(session: Session, assists: Collection[Assist]) -> dict[str, Any]:
         "won": turn.won,
         "lost": turn.lost,
         "feedback": turn.text,
-        "instance": session.name,
+        "instance": session.shown(session.name),
     }
     if "admissible-commands" in assists:
         info["admissible_commands"] = session.admissible_commands()

@@ -1,9 +1,9 @@
-"""One game in play, which survives its engine: when the engine fails, the game is rebuilt by replay."""
+"""An open game, which survives its engine: when the engine fails, the game is rebuilt by replay."""
 
 import copy
 import logging
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from numbers import Integral
@@ -11,13 +11,13 @@ from os import PathLike
 from typing import Any, Self, TypeVar, get_args
 
 from tales import registry
-from tales._game.engine_process import Call
 from tales._game.hosts import EnginePool, Host, LocalHost
 from tales.adapter import Inspection, Instance, Protocol, Split, Turn
 from tales.errors import EngineError, EngineLost, GameOver, TalesError, UsageError
 from tales.session import Snapshot
 
 MAX_COMMAND_LENGTH = 1000
+HIDDEN = "hidden"
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 # A process can be killed from outside at any moment, so a rebuild gets several tries.
 _REBUILDS = 5
@@ -30,7 +30,8 @@ class Incident(TalesError):
 
 
 def clean_command(command: str) -> str:
-    return _UNSAFE.sub(" ", command[:MAX_COMMAND_LENGTH])
+    command = command[:MAX_COMMAND_LENGTH]
+    return command if command.isprintable() else _UNSAFE.sub(" ", command)
 
 
 def whole_number(what: str, value: object, least: int = 0) -> int:
@@ -66,15 +67,15 @@ class Session:
         self.score_revision = latest if score_revision is None else min(max(score_revision, 0), latest)
         """The rules in force: the latest, unless a stored episode or a snapshot asks for earlier ones."""
         self._own_revision = self.score_revision
-        self.disguised = registry.hiding_option({self.framework: self.options}) is not None
+        self._disguised = registry.hiding_option({self.framework: self.options}) is not None
         self.instances = registry.locate(self.game, split, source)
         self.instance = Instance(self.game, split, 0, self.instances.source)
         self.name = ""
         """The name of the instance in play."""
         self.data_sha256: str | None = None
-        self._host = engines.host(self.framework) if engines else LocalHost()
-        self._handle: Any = None
-        self._seed: int | None = None
+        self.host = engines.host(self.framework) if engines else LocalHost()
+        self.handle: Any = None
+        self.seed: int | None = None
         self._commands: list[str | None] = []
         self._turn: Turn | None = None
         self._walkthrough: list[str] | None = None
@@ -86,31 +87,38 @@ class Session:
             raise GameOver("The game has not been started. Call reset() first.")
         return self._turn
 
-    def copy_to(self, host: Host) -> Self:
+    def copy_to(self, host: Host, seed: int | None) -> Self:
         """From a session that has not been started, make another without locating the game again."""
         twin = copy.copy(self)
-        twin._host = host
+        twin.host, twin.seed = host, seed
         return twin
 
-    def next_calls(self, command: str | None, queries: Sequence[str]) -> tuple[Any, list[Call]]:
-        """For `Host.call_ahead`: what `play(command)`, if there is one, and then the queries will call."""
-        play: list[Call] = [] if command is None else [("play", (clean_command(command),))]
-        return self._handle, play + [(query, ()) for query in queries]
+    def shown(self, name: str) -> str:
+        """The name of the game or the instance, as a player may see it."""
+        return HIDDEN if self._disguised else name
+
+    def without_names(self, message: str) -> str:
+        for name in filter(None, (self.game, self.name)):
+            message = message.replace(name, self.shown(name))
+        return message
 
     def reset(self, seed: int | None = None) -> Turn:
         """Start the instance `seed % count`, or with no seed the last one again."""
         instance = self.instance
         if seed is None:
-            self._seed = self._next_seed
+            self.seed = self._next_seed
         else:
-            self._seed = whole_number("The seed", seed)
-            instance = replace(instance, index=self._seed % self.instances.count)
+            self.seed = whole_number("The seed", seed)
+            instance = replace(instance, index=self.seed % self.instances.count)
         self._choose(instance, self._own_revision)
         return self._replay(())
 
     def restart(self) -> Turn:
         """Begin again after an ending. The engine may keep something, so the commands are kept too."""
-        self._turn = self._call("restart", self._next_seed)
+        try:
+            self._turn = self._call("restart", self._next_seed)
+        except Incident:  # no command is to blame
+            return self._replay((*self._commands, None))
         self._commands.append(None)
         return self.turn
 
@@ -138,10 +146,12 @@ class Session:
         turn, commands, options = self.turn, tuple(self._commands), tuple(self.options.items())
         native = self._call("snapshot")
         return Snapshot(
-            self.instance, self.protocol, self._seed, commands, turn, native, options, self.score_revision
+            self.instance, self.protocol, self.seed, commands, turn, native, options, self.score_revision
         )
 
-    def restore(self, snapshot: Snapshot) -> Turn:
+    def check(self, snapshot: Snapshot) -> None:
+        if not isinstance(snapshot, Snapshot):
+            raise UsageError(f"{snapshot!r:.60} is not a snapshot. Give what snapshot() returns.")
         if (snapshot.instance.game, snapshot.protocol) != (self.game, self.protocol):
             raise UsageError(
                 f"The snapshot is of {snapshot.instance.game} under the {snapshot.protocol} protocol. "
@@ -154,11 +164,14 @@ class Session:
             )
         if snapshot.score_revision > self._latest_revision:
             raise UsageError(f"The snapshot has later rules for {self.game} than this TALES. Upgrade TALES.")
+
+    def restore(self, snapshot: Snapshot) -> Turn:
+        """Return to a snapshot that `check` has passed."""
         self._choose(snapshot.instance, snapshot.score_revision)
-        reseeded, self._seed = snapshot.seed != self._seed, snapshot.seed
+        reseeded, self.seed = snapshot.seed != self.seed, snapshot.seed
         if snapshot.native is None:
             return self._replay(snapshot.commands)
-        if self._handle is None or reseeded:
+        if self.handle is None or reseeded:
             self._replay(())
         self._call("restore", snapshot.native)
         self._commands, self._turn = list(snapshot.commands), snapshot.turn
@@ -166,8 +179,8 @@ class Session:
 
     def close(self) -> None:
         self._discard()
-        self._host.release()
-        self._host, self._turn = LocalHost(), None
+        self.host.release()
+        self.host, self._turn = LocalHost(), None
 
     def __enter__(self) -> Self:
         return self
@@ -178,7 +191,7 @@ class Session:
     @property
     def _next_seed(self) -> int | None:
         """tale-suite forgets the seed when a game begins again."""
-        return None if self.protocol == "paper" else self._seed
+        return None if self.protocol == "paper" else self.seed
 
     def _query(self, name: str) -> Any:
         """A query that breaks the engine is no reason to end the game, but must not pass for an answer."""
@@ -196,12 +209,12 @@ class Session:
     def _call(self, name: str, *args: object) -> Any:
         """Call the game. After a failure, rebuild it and try once more."""
         failures = 0
-        with self._host.lock:
+        with self.host.lock:
             while True:
-                if self._handle is None:
+                if self.handle is None:
                     self._rebuild()
                 try:
-                    return self._host.call(self._handle, name, *args)
+                    return self.host.call(self.handle, name, *args)
                 except EngineError as error:
                     self._discard()
                     failures += not isinstance(error, EngineLost)
@@ -217,31 +230,31 @@ class Session:
             self._discard()
             self._turn = None
             raise EngineError(
-                f"{self.game} went differently when it was rebuilt by replay: its adapter is not "
+                f"{self.shown(self.game)} went differently when it was rebuilt by replay: its adapter is not "
                 "deterministic. Run `tales adapter check` on it."
             )
 
     def _replay(self, commands: tuple[str | None, ...]) -> Turn:
         def attempt() -> Turn:
-            if self._handle is None:
-                self._handle = self._host.open(self.instance, self.protocol)
+            if self.handle is None:
+                self.handle = self.host.open(self.instance, self.protocol)
                 if self.options:
                     defaults = {name: each.default for name, each in self.adapter.engine_options.items()}
-                    self._host.call(self._handle, "set_options", defaults | self.options)
+                    self.host.call(self.handle, "set_options", defaults | self.options)
                 if self.score_revision != self._latest_revision:
-                    self._host.call(self._handle, "revert_score", self.score_revision)
-            turn: Turn = self._host.call(self._handle, "start", self._seed)
+                    self.host.call(self.handle, "revert_score", self.score_revision)
+            turn: Turn = self.host.call(self.handle, "start", self.seed)
             for command in commands:
                 call = ("restart", self._next_seed) if command is None else ("play", command)
-                turn = self._host.call(self._handle, *call)
+                turn = self.host.call(self.handle, *call)
             if opening:
-                self.name = self._host.call(self._handle, "name") or str(self.instance.index)
-                self.data_sha256 = self._host.call(self._handle, "data_sha256")
+                self.name = self.host.call(self.handle, "name") or str(self.instance.index)
+                self.data_sha256 = self.host.call(self.handle, "data_sha256")
             return turn
 
-        if opening := self._handle is None:
+        if opening := self.handle is None:
             self.adapter.prepare(self.instance)
-        with self._host.lock:
+        with self.host.lock:
             self._turn, self._commands = self._insist(attempt), list(commands)
         return self._turn
 
@@ -252,12 +265,11 @@ class Session:
             except EngineError as error:
                 self._discard()
                 failure = error
-        raise EngineError(
-            f"The engine of {self.game} can't start: {failure}. Try `tales doctor`."
-        ) from failure
+        message = f"The engine of {self.game} can't start: {failure}. Try `tales doctor`."
+        raise EngineError(self.without_names(message)) from failure
 
     def _discard(self) -> None:
-        handle, self._handle = self._handle, None
+        handle, self.handle = self.handle, None
         if handle is not None:
             with suppress(EngineError):
-                self._host.call(handle, "close")
+                self.host.call(handle, "close")

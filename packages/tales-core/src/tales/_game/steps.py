@@ -9,6 +9,7 @@ from tales._game.session import Session
 from tales.adapter import Turn
 from tales.agent import Thought
 from tales.scoring import normalized
+from tales.session import Played, Skipped
 from tales.text import storable
 
 RESTARTING = "\n\n-= Restarting =-\n"
@@ -16,8 +17,6 @@ RESTARTING = "\n\n-= Restarting =-\n"
 
 Text = Annotated[str, BeforeValidator(lambda value: storable(value) if isinstance(value, str) else value)]
 """A string field, in which what UTF-8 can't hold is replaced."""
-
-Skipped = Literal["multiline", "incident", "thought"]
 
 
 class Model(BaseModel):
@@ -80,6 +79,25 @@ class Step(Model):
     def next_observation(self) -> str:
         """What the player sees next: the answer, and the new opening if the game began again."""
         return self.text if self.restart is None else self.text + RESTARTING + self.restart
+
+
+def step_of(number: int, played: Played) -> Step:
+    command, turn, _, skipped, restart = played
+    return Step(
+        step=number,
+        command=command,
+        text=turn.text,
+        score=turn.score,
+        moves=turn.moves,
+        won=turn.won,
+        lost=turn.lost,
+        skipped=skipped,
+        restart=restart,
+    )
+
+
+def steps_of(played: Sequence[Played]) -> list[Step]:
+    return [step_of(*each) for each in enumerate(played, 1)]
 
 
 class Summary(Model):

@@ -42,8 +42,8 @@ class Recorder:
         """Start storing an episode. Playing a game again makes a repeat of it.
 
         Args:
-            settings: Those that it is played with.
-            episode: An episode with no steps stored yet.
+            settings: Those that it is played with. The assists that the episode has used are added.
+            episode: An episode with no steps stored yet. From now on it refuses other assists, and `restore`.
             agent_seed: The agent's seed in the first repeat. The header gets that of this repeat.
 
         Returns:
@@ -54,11 +54,15 @@ class Recorder:
             StoreError: The run's `run.json` has been damaged.
         """
         game, session = episode.game, episode.session
+        episode._play.used.update(settings.assists)
+        episode._play.recorded = True
         with self._lock:
             if any(played.total() >= COUNTS["repeats"] for played in self._repeats.values()):
                 self._origin = new_origin()  # a server that stays up goes on in new runs
                 self._repeats.clear()
-            settings = settings.model_copy(update={"origin": self._origin})
+            settings = settings.model_copy(
+                update={"origin": self._origin, "assists": tuple(sorted(episode._play.used))}
+            )
             repeats = self._repeats[settings.id]
             manifest = Manifest(
                 id=settings.id,
