@@ -19,7 +19,7 @@ from tales._batch.stream import InstanceStream
 from tales._game.engine_process import Call
 from tales._game.hosts import Host
 from tales._game.info import chosen_assists
-from tales._game.play import QUERIES, SIMULATOR, Play, require_text
+from tales._game.play import QUERIES, SIMULATOR, Play, not_text
 from tales._game.session import Session, whole_number
 from tales._game.spaces import AnyText
 from tales.adapter import Inspection, Protocol, Split
@@ -174,8 +174,8 @@ class Batch(gym.vector.VectorEnv):
         commands: dict[Play, Any] = {
             play: each for play, each in zip(plays, actions, strict=True) if not play.over
         }
-        for command in commands.values():
-            require_text(command)
+        if wrong := [command for command in commands.values() if not isinstance(command, str)]:
+            raise not_text(wrong[0])
 
         def step(host: Host, share: list[Play]) -> None:
             host.call_ahead(
@@ -399,7 +399,7 @@ class Batch(gym.vector.VectorEnv):
         plays, each = self._plays, [play.info() for play in self._plays]
         columns: dict[str, Iterable[Any]] = {key: map(itemgetter(key), each) for key in each[0]}
         columns["feedback"] = [play.answer for play in plays]
-        columns["game"] = [play.session.shown(play.session.game) for play in plays]
+        columns["game"] = [play.session.shown_name for play in plays]
         columns["seed"] = [play.session.seed for play in plays]
         infos: dict[str, Any] = {}
         for key, values in columns.items():

@@ -7,13 +7,13 @@ from typing import Any, Self
 from tales._game.hosts import EnginePool
 from tales._game.info import require_assists
 from tales._game.play import ONE_LINE_ONLY, Play
-from tales._game.session import Session
+from tales._game.session import Session, shown_name
 from tales._game.steps import End, Opening, Step, Summary, opening_of, step_of, steps_of
 from tales.adapter import Inspection, Protocol, Split
 from tales.agent import Assist
 from tales.session import Played, Snapshot
 
-__all__ = ["ONE_LINE_ONLY", "Episode"]
+__all__ = ["ONE_LINE_ONLY", "Episode", "shown_name"]
 
 
 class Episode:
@@ -74,7 +74,7 @@ class Episode:
             options=options,
         )
         self.game = self.session.game
-        self.shown_name = self.session.shown(self.game)
+        self.shown_name = self.session.shown_name
         """The game's name as a player may see it, which under a disguise is `hidden`."""
         self.nb_steps, self.assists = nb_steps, tuple(assists)
         self._play = Play(self.session, self.assists, nb_steps, restart)

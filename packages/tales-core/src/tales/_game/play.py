@@ -31,9 +31,8 @@ _ANSWERS = {"multiline": ONE_LINE_ONLY, "incident": NOT_UNDERSTOOD, "thought": "
 T = TypeVar("T")
 
 
-def require_text(command: object) -> None:
-    if not isinstance(command, str):
-        raise UsageError(f"The command is {command!r:.60}. Give it as a string.")
+def not_text(command: object) -> UsageError:
+    return UsageError(f"The command is {command!r:.60}. Give it as a string.")
 
 
 def _line_of(command: str) -> str | None:
@@ -77,7 +76,8 @@ class Play:
 
     def step(self, command: str, skipped: Skipped | None = None) -> Played:
         """Use up a step. With `skipped`, the command is kept from the game for that reason."""
-        require_text(command)
+        if not isinstance(command, str):
+            raise not_text(command)
         if self.over:
             raise GameOver("The game has ended. Call reset() on an env, or start a new episode.")
         incident = None

@@ -12,12 +12,11 @@ from typing import Any, Self, TypeVar, get_args
 
 from tales import registry
 from tales._game.hosts import EnginePool, Host, LocalHost
-from tales.adapter import Inspection, Instance, Protocol, Split, Turn
+from tales.adapter import Inspection, Instance, OptionValue, Protocol, Split, Turn
 from tales.errors import EngineError, EngineLost, GameOver, TalesError, UsageError
 from tales.session import Snapshot
 
 MAX_COMMAND_LENGTH = 1000
-HIDDEN = "hidden"
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 # A process can be killed from outside at any moment, so a rebuild gets several tries.
 _REBUILDS = 5
@@ -32,6 +31,16 @@ class Incident(TalesError):
 def clean_command(command: str) -> str:
     command = command[:MAX_COMMAND_LENGTH]
     return command if command.isprintable() else _UNSAFE.sub(" ", command)
+
+
+def shown_name(game: str, options: Mapping[str, Mapping[str, OptionValue]]) -> str:
+    """A game's name as a player may see it, which under a disguise is `hidden`.
+
+    Args:
+        game: Its exact name.
+        options: The engine options of each framework, as in `RunSettings.options`.
+    """
+    return "hidden" if registry.hiding_option(options) else game
 
 
 def whole_number(what: str, value: object, least: int = 0) -> int:
@@ -67,7 +76,7 @@ class Session:
         self.score_revision = latest if score_revision is None else min(max(score_revision, 0), latest)
         """The rules in force: the latest, unless a stored episode or a snapshot asks for earlier ones."""
         self._own_revision = self.score_revision
-        self._disguised = registry.hiding_option({self.framework: self.options}) is not None
+        self.shown_name = shown_name(self.game, {self.framework: self.options})
         self.instances = registry.locate(self.game, split, source)
         self.instance = Instance(self.game, split, 0, self.instances.source)
         self.name = ""
@@ -95,7 +104,7 @@ class Session:
 
     def shown(self, name: str) -> str:
         """The name of the game or the instance, as a player may see it."""
-        return HIDDEN if self._disguised else name
+        return name if self.shown_name == self.game else self.shown_name
 
     def without_names(self, message: str) -> str:
         for name in filter(None, (self.game, self.name)):
@@ -230,7 +239,7 @@ class Session:
             self._discard()
             self._turn = None
             raise EngineError(
-                f"{self.shown(self.game)} went differently when it was rebuilt by replay: its adapter is not "
+                f"{self.shown_name} went differently when it was rebuilt by replay: its adapter is not "
                 "deterministic. Run `tales adapter check` on it."
             )
 
