@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from tales import registry
+from tales.episode import shown_name
 from tales.errors import RunStopped, StoreError, UsageError
 from tales.store import Header, Manifest, Run, RunWriter
 from tales_benchmark._extras import require_extra
@@ -123,8 +124,7 @@ def _lost_episodes(result: RunResult, headers: Sequence[Header], *, all_played: 
 
 
 def _check_agent(plan: Plan) -> None:
-    disguised = registry.hiding_option(plan.settings.options)
-    plan.agent.check_setup(plan.sample, ["hidden" if disguised else game for game in plan.games])
+    plan.agent.check_setup(plan.sample, [shown_name(game, plan.settings.options) for game in plan.games])
     if plan.options.max_cost is not None:
         estimate = plan.sample.estimate(1) if hasattr(plan.sample, "estimate") else None
         if estimate is None or estimate.cost is None:

@@ -1,6 +1,6 @@
 """Run an agent again on a log's stored replies, to see that it did what the log says."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import cache, partial
 from itertools import zip_longest
 from typing import Any
@@ -9,13 +9,13 @@ from pydantic import JsonValue
 
 from tales._game.steps import End, Step
 from tales._run.episodes import EpisodeLog, Sink
+from tales._run.messages import storable_json
 from tales._run.records import Message, Reply
 from tales._run.replay import Difference
 from tales.agent import Thought
 from tales.episode import Episode
 from tales.errors import EngineError
-from tales.text import storable
-from tales_hosting._agent.journal import Journal, same_request
+from tales_hosting._agent.journal import Journal, same_message, same_request
 from tales_hosting._agent.play import Player
 
 
@@ -114,18 +114,19 @@ class _StoredReplies(Journal):
         self._requests, self._seed = log.requests(), seed
         self._next = next(self._requests, None)
 
-    def call(
-        self, messages: Sequence[Message], options: Mapping[str, JsonValue], send: Callable[[], Reply]
-    ) -> Reply:
+    def recall(self, messages: list[Message], options: Mapping[str, JsonValue]) -> Reply:
         step = self._step
         if self._next is None or self._next[0].step != step:
             raise _Differs(f"at step {step}, the agent calls its model, and the log has no such call")
         call, sent, sent_options = self._next
         pairs = zip_longest(sent, messages, fillvalue=Message("", ""))
-        for stored, (role, content) in () if same_request(sent, list(messages)) else pairs:
-            if stored != (role, content) and stored != (role, storable(content)):
-                pair = (stored.content, content) if stored.role == role else (stored.role, role)
+        for stored, made in () if same_request(sent, messages) else pairs:
+            if not same_message(stored, made):
+                differing = (pair for pair in zip(stored, made, strict=True) if pair[0] != pair[1])
+                pair = next(differing, (repr(stored), repr(made)))
                 raise _Differs(Difference(step, "request", *pair, "the agent"))
+        if "tools" in options and (tools := storable_json(options["tools"])) != sent_options.get("tools"):
+            raise _Differs(Difference(step, "tools", str(sent_options.get("tools")), str(tools), "the agent"))
         if self._seed is not None and sent_options.get("seed", self._seed) != self._seed:
             raise _Differs(Difference(step, "model seed", sent_options["seed"], self._seed, "the agent"))
         self._next = next(self._requests, None)
