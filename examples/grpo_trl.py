@@ -1,6 +1,6 @@
 """Train a language model on a game with TRL's `GRPOTrainer`.
 
-It needs `trl`, `torch` and the game's adapter. See docs/openenv.md.
+It needs `trl`, `torch` and the game's adapter. See docs/training.md.
 """
 
 import argparse

@@ -12,7 +12,7 @@ from support.model_server import ModelServer
 from support.needs import ROOT, need_games
 from support.plugins import write_package
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 @pytest.mark.slow

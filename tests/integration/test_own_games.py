@@ -21,7 +21,7 @@ from tales.store import RunSettings
 from tales_benchmark.cli import main
 from tales_hosting import open_episode
 
-DOOR = re.search(r"```python\n(.*?)```", (ROOT / "docs/own-games.md").read_text(), re.DOTALL)[1]
+DOOR = re.search(r"```python\n(.*?)```", (ROOT / "docs/adapters.md").read_text(), re.DOTALL)[1]
 
 
 class Opener:

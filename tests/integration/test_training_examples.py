@@ -124,7 +124,7 @@ def test_the_adapters_page_describes_every_check():
 
 
 def test_the_adapter_on_the_adapters_page_plays():
-    exec(blocks("docs/adapters.md", "python")[0], names := {})
+    exec("".join(blocks("docs/adapters.md", "python")), names := {})
     game = names["MazeAdapter"]().open(None, "standard")
     turns = [game.start(None), game.play("wait"), game.play("open door")]
     assert [(turn.score, turn.won) for turn in turns] == [(0, False), (0, False), (1, True)]

@@ -250,7 +250,7 @@ def test_the_manuals_client_plays_and_a_signal_ends_the_server_and_its_engines(t
     ) as server:
         try:
             url = re.search(r" at (http://\S+)", server.stderr.readline())[1]
-            exec(blocks("docs/openenv.md", "python")[0].replace("http://127.0.0.1:8000", url), {})
+            exec(blocks("docs/servers.md", "python")[1].replace("http://127.0.0.1:8000", url), {})
             assert re.fullmatch(r"Scored -?\d+ of 3\n", capsys.readouterr().out)
             (engine,) = psutil.Process(server.pid).children()
             assert engine.environ()["TALES_ENGINE_TIMEOUT"] == "15"
