@@ -1,4 +1,4 @@
-"""Weights & Biases: logging episodes to it, and continuing runs from it. See `docs/wandb.md`."""
+"""Weights & Biases: logging episodes to it, and continuing runs from it. See `docs/running.md`."""
 
 import os
 
