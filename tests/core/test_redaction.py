@@ -51,4 +51,4 @@ def test_only_a_guess_is_called_one():
         "session_key": "experiment-2026-01",
         "option": hide({"api_key": "abc", "run_token": "experiment-2026-01"}),
     }
-    assert list(guessed_secrets(flags)) == ["session_key", "run_token"]
+    assert list(dict(guessed_secrets(flags))) == ["session_key", "run_token"]

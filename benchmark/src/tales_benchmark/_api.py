@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tales.text import require_known
+from tales_benchmark._observer import Observer
 from tales_benchmark._runner.budget import BudgetSpent
 from tales_benchmark._runner.lineage import AUTO
 from tales_benchmark._runner.options import RunOptions
@@ -23,11 +24,13 @@ def run(
     agent_args: Mapping[str, Any] | None = None,
     log_dir: str | os.PathLike[str] = "logs",
     quiet: bool = False,
+    observers: Iterable[Observer] = (),
     **options: Any,
 ) -> RunResult:
     """Do what `tales run` does, and return the results. It also works inside a running event loop.
 
-    Calling it again with the same settings resumes the stored run.
+    Calling it again with the same settings resumes the stored run. A class, a function or an instance of
+    your own is resumed only under a `tag`, since nothing else says that its weights are the same.
 
     Example:
         result = tales_benchmark.run("random", "twx", nb_steps=20)
@@ -40,6 +43,7 @@ def run(
         agent_args: The agent's flags, by name.
         log_dir: The folder that runs are stored in.
         quiet: Show no progress.
+        observers: They watch the run, and may stop it.
         **options: The other flags of `tales run`, such as `suite="tales-mini"` or `assists=["inspect"]`.
 
     Returns:
@@ -54,7 +58,9 @@ def run(
         options["continue_from"] = AUTO if options["continue_from"] is True else str(options["continue_from"])
     envs = [games] if isinstance(games, str) else list(games)
     chosen = RunOptions(envs=envs, log_dir=Path(log_dir).expanduser(), **options)
-    outcome = execute(make_plan(AgentSpec.of(agent, agent_args or {}), chosen), quiet=quiet)
+    outcome = execute(
+        make_plan(AgentSpec.of(agent, agent_args or {}), chosen), quiet=quiet, observers=list(observers)
+    )
     if outcome.stopped and not isinstance(outcome.stopped, BudgetSpent):
         raise outcome.stopped
     return outcome.result

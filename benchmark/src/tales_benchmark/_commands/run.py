@@ -17,7 +17,8 @@ from tales.errors import UsageError
 from tales_benchmark._agent_files import load_agent_files
 from tales_benchmark._runner.lineage import AUTO
 from tales_benchmark._runner.options import Executor, RunOptions
-from tales_hosting import AgentSpec, Source, agent_names, find_agent
+from tales_hosting import AgentSpec, Source, agent_names, find_agent, outside_episodes
+from tales_hosting.arguments import added_by, option_strings
 from tales_hosting.commandline import DISGUISE, ENGINE_OPTION, handle_stop_signals, say, show_logs
 
 # The run's flags are stored apart from the agent's, which may have the same names.
@@ -31,16 +32,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         f"{_OURS}words", nargs="*", metavar="NAME", help=f"the agent: {', '.join(agent_names())}"
     )
     files, words = _find_agent_words(parser.get_default("argv") or [])
-    sources = load_agent_files(files)
+    with outside_episodes() as models:  # a file may build its model as it is imported
+        sources = load_agent_files(files)
     name = next((word for word in words if word in agent_names()), words[0] if words else None)
     if name is not None:
         registration = find_agent(name)
         parser.epilog = f"{name}: {registration.desc}"
-        known = {action.dest for action in parser._actions} | set(parser._defaults)
-        if registration.add_arguments:
-            registration.add_arguments(parser)
-        own = [dest for dest in (*(a.dest for a in parser._actions), *parser._defaults) if dest not in known]
+        own = added_by(registration.add_arguments, parser)
         parser.set_defaults(**{f"{_OURS}chosen": (name, registration.klass, own, sources.get(name, ()))})
+        parser.set_defaults(**{f"{_OURS}models": models})
     _add_run_flags(parser)
 
 
@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
     ours = {name.removeprefix(_OURS): value for name, value in vars(args).items() if name.startswith(_OURS)}
     verbosity = logging.DEBUG if ours.get("very_verbose") else logging.INFO if ours.get("verbose") else None
     show_logs(verbosity or ours.get("logging_level") or logging.WARNING)
-    plan = make_plan(_agent(args, ours), _options(ours))
+    plan = make_plan(_agent(args, ours), _options(ours), ours["models"], dry_run=bool(ours.get("dry_run")))
     if ours.get("dry_run"):
         print(describe(plan))
         return 0
@@ -112,6 +112,7 @@ def _find_agent_words(argv: list[str]) -> tuple[list[str], list[str]]:
 
 def _add_run_flags(parser: argparse.ArgumentParser, lenient: bool = False) -> None:
     group: Any = None
+    agents_own = option_strings(parser)
 
     def flag(*names: str, dest: str | None = None, **how: Any) -> None:
         dest = dest or next(name for name in names if name.startswith("--"))[2:].replace("-", "_")
@@ -120,9 +121,7 @@ def _add_run_flags(parser: argparse.ArgumentParser, lenient: bool = False) -> No
             how |= {} if "action" in how or "nargs" in how else {"nargs": "?"}
         if default := getattr(RunOptions, dest, None):
             how["help"] += f" (default: {default})"
-        if free := [
-            name for name in names if name not in parser._option_string_actions
-        ]:  # the agent's come first
+        if free := [name for name in names if name not in agents_own]:
             group.add_argument(*free, dest=_OURS + dest, **how)
 
     group = parser.add_argument_group("what to play")
@@ -186,6 +185,7 @@ def _add_run_flags(parser: argparse.ArgumentParser, lenient: bool = False) -> No
         metavar="RUN",
         help="reuse the steps of a run: its folder or id, or a W&B id (alone: the longest match)",
     )
+    flag("--same-run", action="store_true", help="resume though the model's address has changed")
     flag("-f", "--force-failed", action="store_true", help="go on with the episodes that failed")
     flag("-ff", "--force-all", action="store_true", help="start again, and keep the earlier logs aside")
     flag("--wandb", action="store_true", help="also log each episode to Weights & Biases")

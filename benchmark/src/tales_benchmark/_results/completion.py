@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import product
 from typing import Literal, Self, get_args
 
 from tales.limits import COUNTS
 from tales.store import Manifest, Run, episode_key, parse_episode_key
+from tales_hosting import migrations
 
 State = Literal["finished", "failed", "unfinished", "unreadable", "not_started", "unavailable", "other_shard"]
 
@@ -73,22 +73,12 @@ class Completion:
 
 
 def _asked(manifest: Manifest, stored: Mapping[str, set[tuple[int, int]]]) -> dict[str, set[tuple[int, int]]]:
-    """Each game's (instance, repeat) pairs. Where none are recorded, those that can be inferred."""
-    # Some game was asked for all the repeats. If none has got that far, it may be any.
-    reached = [repeat + 1 for places in stored.values() for _, repeat in places]
-    reached += [max(repeats, default=0) for repeats in manifest.planned.values()]
-    least = 1 if manifest.repeats in reached else manifest.repeats
-
-    asked = {}
-    for game in {**manifest.games, **manifest.planned}:
-        if planned := manifest.planned.get(game):
-            places = {(variant, r) for variant, repeats in enumerate(planned) for r in range(repeats)}
-        elif manifest.settings.imported:  # one episode at a time, in any order
-            places = stored.get(game) or {(0, 0)}
-        else:  # an episode is asked for together with all that come before it
-            places = set()
-            for variant, repeat in sorted({(0, least - 1), *stored.get(game, ())}, reverse=True):
-                if (variant, repeat) not in places:
-                    places.update(product(range(variant + 1), range(repeat + 1)))
-        asked[game] = places
-    return asked
+    """Each game's (instance, repeat) pairs."""
+    asked = migrations.infer_planned(manifest, stored)
+    if manifest.settings.imported:  # one episode at a time, in any order
+        asked = {game: stored.get(game) or {(0, 0)} for game in asked}
+    for game, planned in manifest.planned.items():
+        asked.setdefault(
+            game, {(variant, r) for variant, repeats in enumerate(planned) for r in range(repeats)}
+        )
+    return {game: asked[game] for game in {**manifest.games, **asked}}

@@ -8,6 +8,8 @@ from tales.store import Choice, EpisodeLog, Note, Record, RunSettings
 from tales_benchmark._interop.tale_suite.tolerance import tolerated
 from tales_hosting import CallEncoder, EnginePool, open_episode, replay
 
+DIFFERS = "differs-from-parent"
+
 
 def inherit(parent: EpisodeLog, settings: RunSettings, source: str, engines: EnginePool) -> list[Record]:
     """The records that the new episode starts with: up to its step limit or a win, with no model call."""
@@ -31,6 +33,6 @@ def inherit(parent: EpisodeLog, settings: RunSettings, source: str, engines: Eng
         records = [episode.opening, *(record for step in range(1, last + 1) for record in by_step[step])]
         if found:
             message = f"{episode.game} differs from its parent in {len(found)} steps, first {found[0]}."
-            records.append(Note(step=found[0].step, kind="differs-from-parent", message=message))
+            records.append(Note(step=found[0].step, kind=DIFFERS, message=message))
         # An attempt is not finished until the agent's `episode_over` has been called.
         return [*records, episode.finish()] if episode.over and not settings.learning else records

@@ -8,101 +8,144 @@ from pathlib import Path
 from pydantic import JsonValue
 
 from tales.errors import Unavailable, UsageError
-from tales.store import EpisodeLog, Header, Run, RunSettings, find_runs
+from tales.store import EpisodeLog, Header, Manifest, Record, Run, RunSettings, find_runs
 from tales_benchmark._interop import tale_suite
 from tales_benchmark._interop.weights_and_biases import parents as wandb_parents
 from tales_benchmark._results.finding import find_readable_runs
+from tales_benchmark._runner.inherit import DIFFERS
 from tales_benchmark._runner.options import RunOptions
-from tales_hosting import Source
+from tales_hosting import RunMatcher, migrations
 
 log = logging.getLogger("tales")
 
 AUTO = "auto"
 _PROMPT = "system_prompt_sha256"
-_MAY_DIFFER = ("nb_steps", "origin", "learning", _PROMPT)
+_SAME_PLAY = {"nb_steps", "learning"}
+"""A run that differs from its parent only in these is no branch: the same agent chose every step."""
+_MAY_DIFFER = {*_SAME_PLAY, "origin", _PROMPT}
 
 Differences = dict[str, tuple[JsonValue, JsonValue]]
 
 
 @dataclass(frozen=True)
 class Lineage:
-    settings: RunSettings
-    """The new run's, with what it inherits."""
+    current: RunSettings
+    """The new run's settings, with what it inherits."""
     parents: Sequence[Run] = ()
     games: Sequence[str] = ()
     """Those of a parent that was named."""
+    stored: RunSettings | None = None
+    """Those under which the run is stored already. They may say less than `current`."""
+
+    @property
+    def settings(self) -> RunSettings:
+        return self.stored or self.current
 
     def parent_episode(self, header: Header) -> tuple[Run, EpisodeLog] | None:
         """The longest of the parents' episodes; one with the same prompt comes first."""
         if header.attempt:  # the parent's had another memory
             return None
-        found = [(run, past) for run in self.parents if (past := run.episode(header.key)) and past.steps]
+        found = [
+            (run, _without_reflection(run, past))
+            for run in self.parents
+            if (past := run.episode(header.key)) and past.steps
+        ]
         return max(found, key=lambda pair: (not self.other_prompt(pair[0]), len(pair[1].steps)), default=None)
 
     def other_prompt(self, parent: Run) -> bool:
-        return _PROMPT in self.settings.differences(parent.manifest.settings)
+        return _PROMPT in self.current.differences(parent.manifest.settings)
+
+    def with_parent(self, manifest: Manifest, parent: Run, records: Sequence[Record]) -> Manifest:
+        """The new run's manifest, once an episode has inherited `records` from `parent`."""
+        theirs, name = parent.manifest, parent.manifest.id
+        differences = self.current.differences(theirs.settings).keys() - _SAME_PLAY
+        other_game = any(record.type == "note" and record.kind == DIFFERS for record in records)
+        branch = other_game or theirs.is_branch or (differences and name not in manifest.parents)
+        warnings = list(theirs.warnings)
+        if self.other_prompt(parent):
+            warnings.append(f"The steps inherited from {name} had another system prompt.")
+        if branch and name not in manifest.branched_from:
+            why = (
+                "had another system prompt" if self.other_prompt(parent) else "had other settings or answers"
+            )
+            log.warning(f"This run is a branch: the steps inherited from {name} {why}.")
+        update = {"parents": (name,), "warnings": tuple(warnings), "branched_from": (name,) if branch else ()}
+        return manifest.merged(manifest.model_copy(update=update))
 
     def source(self, game: str) -> str | None:
         return next(filter(None, (run.manifest.sources.get(game) for run in self.parents)), None)
 
 
-def find_lineage(
-    settings: RunSettings, games: Sequence[str], options: RunOptions, nearby: list[Run], source: Source | None
-) -> Lineage:
-    if options.continue_from is None:
-        settings = _as_stored(settings, nearby, source)
-        _suggest_continuing(settings, nearby)
-        # A continued run keeps its parents when it is resumed without the flag.
-        parents = [name for run in nearby if run.manifest.id == settings.id for name in run.manifest.parents]
-        return Lineage(
-            settings, [run for run in nearby if run.manifest.id in parents and not options.force_all]
+def _without_reflection(run: Run, past: EpisodeLog) -> EpisodeLog:
+    """The calls after an attempt's last step are its reflection, and not for the step that we add."""
+    settings, steps = run.manifest.settings, len(past.steps)
+    if settings.learning and (past.status == "finished" or steps == settings.step_limit(past.header.game)):
+        return replace(
+            past, records=[each for each in past.records if each.type != "call" or each.step <= steps]
         )
-    if settings.learning:
+    return past
+
+
+def find_lineage(
+    matcher: RunMatcher, games: Sequence[str], options: RunOptions, nearby: list[Run]
+) -> Lineage:
+    settings, comparable = matcher.settings, [matcher.comparable(run) for run in nearby]
+    if settings.learning and options.continue_from:
         log.warning("--continue-from gives steps only to each agent's first attempt.")
-    if options.continue_from == AUTO:
-        return _best_match(settings, games, options, nearby)
-    named = _find_named(options.continue_from, nearby, options.log_dir)
-    return _named(settings, games, options, [_vouched_for(run, settings, source) for run in named])
+    if options.continue_from is None:
+        lineage = Lineage(settings)
+    elif options.continue_from == AUTO:
+        lineage = _best_match(matcher, games, options, comparable)
+    else:
+        named = map(matcher.comparable, _find_named(options.continue_from, nearby, options.log_dir))
+        lineage = _named(settings, games, options, [_vouched_for(run, settings) for run in named])
+    stored = matcher.find(lineage.settings, nearby)
+    if options.continue_from is not None:
+        for parent in () if stored and stored.manifest.parents else lineage.parents:
+            matcher.require_sure(parent)
+    elif stored is None:
+        _explain_new_run(settings, comparable)
+    elif not options.force_all:  # a continued run keeps its parents when it is resumed without the flag
+        lineage = Lineage(settings, [run for run in comparable if run.manifest.id in stored.manifest.parents])
+    return replace(lineage, stored=stored and stored.manifest.settings)
 
 
-def _as_stored(settings: RunSettings, nearby: list[Run], source: Source | None) -> RunSettings:
-    """The settings of this same run, if it is stored under an id that was made by an earlier rule."""
-    for run in () if any(run.manifest.id == settings.id for run in nearby) else nearby:
-        theirs = run.manifest.settings
-        if settings.model_copy(update={"params": theirs.params}) == theirs:
-            if (unknown := settings.unrecorded(theirs, source)) == []:
-                return theirs
-            if unknown:
-                log.warning(
-                    f"{run.folders[0]} may be this same run, but it did not record the agent's "
-                    f"{', '.join(unknown)}. So a new run starts. If nothing has changed, stop it and add "
-                    f"--continue-from {run.manifest.id} to reuse the stored replies."
-                )
-    return settings
-
-
-def _vouched_for(run: Run, settings: RunSettings, source: Source | None) -> Run:
+def _vouched_for(run: Run, settings: RunSettings) -> Run:
     """By naming a run, the user says that what it did not record is as it is now."""
-    if settings.unrecorded(run.manifest.settings, source) is None:
+    if migrations.unrecorded(settings.params, run.manifest.settings) is None:
         return run
     theirs = run.manifest.settings.model_copy(update={"params": settings.params})
     return replace(run, manifest=run.manifest.model_copy(update={"settings": theirs}))
 
 
-def _suggest_continuing(settings: RunSettings, nearby: list[Run]) -> None:
-    differences = [set(settings.differences(run.manifest.settings)) for run in nearby]
-    if set() not in differences and {"nb_steps"} in differences:
-        run = nearby[differences.index({"nb_steps"})]
-        log.warning(
-            f"{run.folders[0]} is the same run with {run.manifest.settings.step_limit()} steps. "
-            "Add --continue-from to reuse its replies."
-        )
-    elif set() not in differences and {"learning"} in differences:
-        log.warning(
-            f"{nearby[differences.index({'learning'})].folders[0]} is the same run "
-            f"{'without' if settings.learning else 'with'} --attempts. "
-            "Add --continue-from to reuse its replies for the first attempt."
-        )
+def _explain_new_run(settings: RunSettings, nearby: list[Run]) -> None:
+    """Say why a stored run that is nearly this one is not resumed."""
+    for run in reversed(nearby):
+        theirs, folder = run.manifest.settings, run.folders[0]
+        differences = settings.differences(theirs)
+        unknown = migrations.unrecorded(settings.params, theirs)
+        if differences.keys() == {"nb_steps"}:
+            why = f"is the same run with {theirs.step_limit()} steps. Add --continue-from to reuse them"
+        elif differences.keys() == {"learning"}:
+            why = (
+                f"is the same run {'without' if settings.learning else 'with'} --attempts. "
+                "Add --continue-from to reuse its replies for the first attempt"
+            )
+        elif unknown and settings.model_copy(update={"params": theirs.params, "origin": None}) == theirs:
+            why = (
+                f"may be this same run, but it did not record the agent's {', '.join(unknown)}. So a new run "
+                f"starts. If nothing has changed, stop it and add --continue-from {run.manifest.id} to reuse "
+                "the stored replies"
+            )
+        elif differences and differences.keys() <= {f"{name}_content" for name in settings.files}:
+            why = (
+                f"had other files ({_show(differences)}), so a new run starts. If a flag names what the agent "
+                "writes, put it in the agent's `operational`"
+            )
+        else:
+            continue
+        log.warning(f"{folder} {why}.")
+        return
 
 
 def _find_named(name: str, nearby: list[Run], log_dir: Path) -> list[Run]:
@@ -126,7 +169,7 @@ def _named(settings: RunSettings, games: Sequence[str], options: RunOptions, run
         return settings.model_copy(update={"protocol": parent.protocol, "game_seed": seed})
 
     # A log folder may be named, and holds the new run too once that has begun.
-    others = [run for run in runs if run.manifest.id != inherit(run.manifest.settings).id] or runs
+    others = [run for run in runs if run.manifest.settings.id != inherit(run.manifest.settings).id] or runs
     parent = min(others, key=lambda run: len(_mismatch(inherit(run.manifest.settings), run)))
     inherited = inherit(parent.manifest.settings)
     if mismatch := _mismatch(inherited, parent):
@@ -142,9 +185,9 @@ def _named(settings: RunSettings, games: Sequence[str], options: RunOptions, run
     return Lineage(inherited, parents, played)
 
 
-def _best_match(
-    settings: RunSettings, games: Sequence[str], options: RunOptions, nearby: list[Run]
-) -> Lineage:
+def _best_match(matcher: RunMatcher, games: Sequence[str], options: RunOptions, nearby: list[Run]) -> Lineage:
+    settings = matcher.settings
+
     def inherit(run: Run) -> RunSettings:
         return settings.model_copy(update={"protocol": options.protocol or run.manifest.settings.protocol})
 
@@ -155,7 +198,7 @@ def _best_match(
 
     if options.wandb:
         wandb_parents.search(games, settings.params.get("llm"), fits, nearby, options.log_dir)
-        nearby = find_runs([options.log_dir], on_error=lambda error: None)
+        nearby = list(map(matcher.comparable, find_runs([options.log_dir], on_error=lambda error: None)))
     matches = [run for run in nearby if fits(run.manifest.settings) and set(games) & set(run.manifest.games)]
     if not matches:
         message = (
@@ -169,7 +212,11 @@ def _best_match(
     inherited = inherit(max(matches, key=lambda run: run.manifest.settings.step_limit() or 0))
     return Lineage(
         inherited,
-        [run for run in matches if run.manifest.id != inherited.id and not _mismatch(inherited, run)],
+        [
+            run
+            for run in matches
+            if run.manifest.settings.id != inherited.id and not _mismatch(inherited, run)
+        ],
     )
 
 
@@ -186,6 +233,8 @@ def _conflicts(settings: RunSettings, theirs: RunSettings) -> Differences:
         ):  # as a folder's name
             ignored.add("llm")
     differences = settings.differences(theirs)
+    if theirs.imported:  # nor what its names stood for
+        ignored |= {"model_aliases", "model_weights", *(f"{name}_content" for name in settings.files)}
     return {name: pair for name, pair in differences.items() if name not in ignored}
 
 

@@ -35,6 +35,7 @@ class RunOptions:
     tag: str | None = None
     log_dir: Path = Path("logs")
     continue_from: str | None = None
+    same_run: bool = False
     force_failed: bool = False
     force_all: bool = False
     max_cost: float | None = None

@@ -3,6 +3,7 @@
 import logging
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,11 +11,11 @@ from tales import registry
 from tales.adapter import Instances
 from tales.errors import StoreError, Unavailable, UsageError
 from tales.limits import require_within
-from tales.store import MANIFEST, Header, Run, RunSettings, find_runs
+from tales.store import MANIFEST, Header, Manifest, Run, RunSettings, find_runs
 from tales.suites import Suite, load_suite
 from tales_benchmark._runner.lineage import Lineage, find_lineage
 from tales_benchmark._runner.options import RunOptions
-from tales_hosting import AgentSpec, doubtful_params
+from tales_hosting import AgentSpec, RunMatcher, agent_build
 
 log = logging.getLogger("tales")
 
@@ -30,6 +31,8 @@ class Plan:
     lineage: Lineage
     stored: Run | None
     """What the log folder already has of this run, in all its shards."""
+    identity: Mapping[str, Any]
+    """The fields of the `Manifest` that say whose run it is."""
 
     @property
     def attempts(self) -> int:
@@ -88,9 +91,30 @@ class Plan:
                             variant=variant,
                             game_seed=self.settings.seed_of(repeat, variant),
                             agent_seed=self.agent.seed(repeat),
+                            agent_build=agent_build(self.agent.klass),
                         )
                         yield first
                         yield from (first.model_copy(update={"attempt": n}) for n in range(1, self.attempts))
+
+    def manifest(self, located: Mapping[str, Instances], unavailable: dict[str, str]) -> Manifest:
+        """The run's manifest, given what `locate` found."""
+        planned = self.planned({game: instances.count for game, instances in located.items()})
+        return Manifest(
+            **self.identity,
+            games={game: registry.env2task[game] for game in self.games},
+            repeats=self.options.repeats,
+            instances=max(map(len, planned.values())) if self.settings.suite else self.options.instances or 1,
+            attempts=self.attempts,
+            planned=planned,
+            unavailable=unavailable,
+            warnings=(str(caveat),) if (caveat := getattr(self.sample, "caveat", "")) else (),
+            param_labels=getattr(self.sample, "param_labels", {}),
+            sources={game: instances.source for game, instances in located.items()},
+        )
+
+    def episodes(self, manifest: Manifest) -> list[Header]:
+        """The episodes of this shard, in the games that can be played."""
+        return list(self.headers({game: manifest.planned[game] for game in manifest.sources}))
 
     def locate(self) -> tuple[dict[str, Instances], dict[str, str]]:
         """The games that can be played, downloaded if need be, and why the others can't."""
@@ -101,16 +125,21 @@ class Plan:
                 source = kept.get(game) or self.lineage.source(game)
                 located[game] = registry.locate(game, self.settings.split, source)
             except Unavailable as error:
-                if self.options.envs:
-                    raise Unavailable(f"{game} can't be played. {error}") from error
+                if self.options.envs or self.settings.suite:
+                    hint = (
+                        "" if self.options.envs else " To play part of the suite, name its games in --envs."
+                    )
+                    raise Unavailable(f"{game} can't be played. {error}{hint}") from error
                 unavailable[game] = str(error)
         if not located:
             raise Unavailable(" ".join(["No game can be played.", *dict.fromkeys(unavailable.values())]))
         return located, unavailable
 
 
-def make_plan(agent: AgentSpec, options: RunOptions) -> Plan:
-    agent = replace(agent, run_flags=_run_flags(options))
+def make_plan(
+    agent: AgentSpec, options: RunOptions, models: Sequence[Any] = (), *, dry_run: bool = False
+) -> Plan:
+    """`models` are those that the agent's files built as they were imported."""
     suite = None if options.suite is None else load_suite(options.suite)
     games = _narrow(suite, options.envs) if suite else _select(options)
     run = {name: getattr(options, name) for name in ("game_seed", "vary_games", "tag")}
@@ -121,26 +150,53 @@ def make_plan(agent: AgentSpec, options: RunOptions) -> Plan:
         run |= _under(suite, options, run["options"])
     for game in games:
         registry.options_of(game, run["options"])  # refuses a game before anything is spent
-    sample, settings = agent.prepare(protocol=options.protocol or "standard", assists=options.assists, **run)
+    named = () if registry.hiding_option(run["options"]) else options.envs
+    agent = replace(agent, run_flags=_run_flags(options) | {"envs": list(named)})
+    identity = agent.identify(protocol=options.protocol or "standard", assists=options.assists, **run)
     require_within("episodes", len(games) * options.repeats, "The run")
     damaged: list[StoreError] = []
     nearby = find_runs([options.log_dir], on_error=damaged.append)
-    lineage = find_lineage(settings, games, options, nearby, agent.source)
+    identity = identity._replace(models=[*models, *identity.models] or _named_model(agent))
+    identity = identity._replace(models=[], doubtful={})
+    matcher = RunMatcher(identity, same_run=options.same_run, dry_run=dry_run)
+    lineage = find_lineage(matcher, games, options, nearby)
     settings = lineage.settings
     if lineage.games and not options.envs:
         games = [game for game in games if game in lineage.games]
-    stored = next((run for run in nearby if run.manifest.id == settings.id), None)
+    stored = _stored(settings, options, nearby)
+    # On Ray, the nodes may reach a server that this machine can't.
+    if not stored and options.executor != "ray":
+        matcher.require_servers()
     for folder in () if options.shard else options.log_dir.glob(f"{settings.folder_name}*"):
         if (folder / MANIFEST).exists() or (".shard-" in folder.name and any(folder.glob("*/*.jsonl"))):
             find_runs([folder])  # raises if it can't be read, or its episodes would be paid for again
     for error in damaged if any(options.log_dir.glob(f"*/{MANIFEST}")) else ():
         log.warning(str(error))
-    for name in doubtful_params(agent.flags, sample) if stored else ():
-        log.warning(
-            f"{name} looks like a key, so it was not recorded, and the run is resumed whatever its value. "
-            "If it is a setting that you have changed, start a new run with --tag."
-        )
-    return Plan(agent, sample, options, settings, games, lineage, stored)
+    return Plan(
+        agent, identity.sample, options, settings, games, lineage, stored, matcher.recorded(settings, stored)
+    )
+
+
+def _named_model(agent: AgentSpec) -> list[Any]:
+    """For an agent that builds its `Model` later, or calls `llm` itself: the model that its flags name."""
+    if not agent.flags.get("llm"):
+        return []
+    with suppress(ImportError, UsageError):
+        from tales_models import Model
+
+        return [Model(**{name: agent.flags.get(name) for name in ("llm", "api_base", "key")})]
+    return []
+
+
+def _stored(settings: RunSettings, options: RunOptions, nearby: Sequence[Run]) -> Run | None:
+    """Of the runs with these settings, the one that we write to."""
+    shard = ".shard-{}-of-{}".format(*options.shard_of) if options.shard else ""
+    ours = options.log_dir / (settings.folder_name + shard)
+    return max(
+        (run for run in nearby if run.manifest.id == settings.id),
+        key=lambda run: (ours in run.folders, any(folder.parent == ours.parent for folder in run.folders)),
+        default=None,
+    )
 
 
 def _select(options: RunOptions) -> list[str]:
@@ -193,7 +249,6 @@ def _run_flags(options: RunOptions) -> dict[str, Any]:
             name: getattr(options, name)
             for name in ("continue_from", "wandb", "force_failed", "force_all", "debug")
         },
-        "envs": list(options.envs),
         "log_dir": str(options.log_dir),
         "admissible_commands": "admissible-commands" in options.assists,
         "verbose": verbosity <= logging.INFO,

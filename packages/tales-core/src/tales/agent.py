@@ -1,10 +1,8 @@
 """The base class of agents, and how to offer one to `tales run`."""
 
-from argparse import SUPPRESS, ArgumentParser
+from argparse import ArgumentParser
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
-from inspect import ismethod
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 if TYPE_CHECKING:
@@ -75,7 +73,8 @@ class Agent:
     Each episode gets a new instance, but with `--attempts` one instance plays all the attempts at a game, in
     order, and `info["attempt"]` says which it is, from 0. An agent that is not `replayable` may define
     `restore(steps: list[PastStep])`, which is called after `reset` when an interrupted episode is resumed.
-    Before that, each finished attempt is brought back by `reset`, `restore` and `episode_over`.
+    Before that, each finished attempt is brought back by `reset`, `restore` and `episode_over`. Define it in
+    the class that defines `act`. An agent with neither starts an interrupted episode, or its attempts, again.
 
     Example:
         class Looker(tales.Agent):
@@ -105,11 +104,13 @@ class Agent:
     """Set it if all its model calls go through `tales_models.Model`. With no `--concurrency`, a run then
     plays more than 16 episodes at once while the server keeps up. Each subclass has to set it again.
     """
+    needs_game_name: ClassVar[bool] = False
+    """Set it to be told the game's name even under a disguise. The run's report then says so."""
     caveat: ClassVar[str] = ""
     """What a reader of its scores must know, such as the games that it was tuned on. Reports print it."""
     operational: ClassVar[frozenset[str]] = frozenset()
-    """The names of flags that don't affect play, such as time-outs. They are not recorded, and changing
-    them does not start a new run.
+    """The names of flags that don't affect play, such as time-outs and the paths that it writes to. They
+    are not recorded, and changing them does not start a new run.
     """
 
     new: Callable[[], Any]
@@ -124,7 +125,7 @@ class Agent:
         Args:
             obs: What the player sees.
             info: As `infos` in `act`.
-            env_name: The game's name.
+            env_name: The game's name, or `hidden` under a disguise.
         """
 
     def act(self, obs: str, reward: int, done: bool, infos: dict[str, Any]) -> Any:
@@ -218,22 +219,4 @@ def register(
         add_arguments: A function that adds the agent's flags to a parser. If `klass` is an `Agent` with a
             class method `add_arguments`, as the LLM agents have, it takes the flags of that too.
     """
-    inherited = getattr(klass, "add_arguments", None)
-    if ismethod(inherited) and inherited != add_arguments and Agent in getattr(klass, "__mro__", ()):
-        add_arguments = partial(_add_both, add_arguments, inherited)
     AGENTS[name] = Registration(desc, klass, add_arguments)
-
-
-def _add_both(
-    own: Callable[[ArgumentParser], object] | None,
-    inherited: Callable[[ArgumentParser], object],
-    parser: ArgumentParser,
-) -> None:
-    if own:
-        own(parser)
-    inherited(spare := ArgumentParser(add_help=False))
-    taken = {name for action in parser._actions for name in (action.dest, *action.option_strings)}
-    for action in spare._actions:
-        if taken.isdisjoint((action.dest, *action.option_strings)):
-            action.default, action.required = SUPPRESS, False  # unless it is given, it changes no run's id
-            parser._add_action(action)

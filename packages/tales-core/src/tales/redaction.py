@@ -52,7 +52,7 @@ def is_secret(name: str, value: object) -> bool:
         return True
     if _SETTING_NAME.search(name) and value is not None:
         return _holds(_PROVIDERS_KEY, value)
-    return _may_be_key(name, value)
+    return may_be_key(name, value)
 
 
 def hide(fields: Any, name: str = "") -> Any:
@@ -89,19 +89,14 @@ def recordable(value: Any) -> Any:
     return json.loads(storable(_KEY_IN_TEXT.sub("", text)), parse_constant=str)
 
 
-def guessed_secrets(value: Any) -> Iterator[str]:
-    """The names whose values are left out as secrets, though they may be settings."""
+def guessed_secrets(value: Any) -> Iterator[tuple[str, Any]]:
+    """The names and values that are left out as secrets, though they may be settings."""
     for name, each in _entries(value):
         certain = each is None or _CREDENTIAL_NAME.search(name) or _holds(_PROVIDERS_KEY, each)
         if not is_secret(name, each) and each != HIDDEN:
             yield from guessed_secrets(each)
         elif not certain:
-            yield name
-
-
-def was_not_recorded(name: str, value: object) -> bool:
-    """Whether the first release left this setting out of a run's record, because it took it for a key."""
-    return _may_be_key(name, value) and not is_secret(name, value)
+            yield name, each
 
 
 def scrub(text: str, flags: Mapping[str, Any] | None = None) -> str:
@@ -155,7 +150,7 @@ def _entries(value: Any) -> list[tuple[str, Any]]:
     return [("", each) for each in value] if isinstance(value, list | tuple) else []
 
 
-def _may_be_key(name: str, value: object) -> bool:
+def may_be_key(name: str, value: object) -> bool:
     return bool(_POSSIBLE_NAME.search(name)) and (value is None or _holds(_LIKE_A_KEY, value))
 
 

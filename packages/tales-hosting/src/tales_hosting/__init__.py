@@ -8,12 +8,15 @@ with EnginePool() as engines, open_episode("zork1", settings, engines) as episod
 """
 
 from tales._game.hosts import EnginePool
-from tales._run.identity import Source, doubtful_params
+from tales._run import migrations
 from tales._run.recorder import Recorder
 from tales._run.replay import Difference, open_episode, other_setup, replay
 from tales_hosting._agent.attempts import play_attempts
+from tales_hosting._agent.calling import MemoryLost, can_resume
 from tales_hosting._agent.finding import agent_names, find_agent
-from tales_hosting._agent.journal import CallEncoder
+from tales_hosting._agent.identity import Source, agent_build
+from tales_hosting._agent.journal import CallEncoder, outside_episodes
+from tales_hosting._agent.matching import RunMatcher
 from tales_hosting._agent.play import failure, play, play_step
 from tales_hosting._agent.rerun import Rerun
 from tales_hosting._agent.spec import AgentSpec
@@ -23,15 +26,20 @@ __all__ = [
     "CallEncoder",
     "Difference",
     "EnginePool",
+    "MemoryLost",
     "Recorder",
     "Rerun",
+    "RunMatcher",
     "Source",
+    "agent_build",
     "agent_names",
-    "doubtful_params",
+    "can_resume",
     "failure",
     "find_agent",
+    "migrations",
     "open_episode",
     "other_setup",
+    "outside_episodes",
     "play",
     "play_attempts",
     "play_step",

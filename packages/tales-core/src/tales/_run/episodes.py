@@ -4,7 +4,7 @@ import threading
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import itemgetter
 from pathlib import Path
@@ -15,12 +15,14 @@ from pydantic import JsonValue, ValidationError
 from tales._game.steps import End, Opening, Step, Summary
 from tales._run import lines
 from tales._run.records import Call, Header, Message, Note, Record, Usage
-from tales._run.requests import spell_out
+from tales._run.requests import spell_out_calls
 from tales.errors import RunStopped, StoreError
 from tales.files import replacing
 from tales.text import first_problem
 
 Status = Literal["finished", "failed", "unfinished"]
+BUILD = "agent-build"
+"""The kind of the note that says which build of the agent plays from there on."""
 
 
 class EpisodeNotStored(StoreError, RunStopped):
@@ -37,6 +39,8 @@ class EpisodeLog:
     path: Path | None = None
     earlier_request: Callable[[], Sequence[Message]] | None = field(default=None, repr=False, compare=False)
     """Gives the `longest_request` of the attempt before. `Run.episode` sets it."""
+    content: bytes = field(default=b"", repr=False, compare=False)
+    """The bytes that `read_episode` read it from."""
 
     @cached_property
     def opening(self) -> Opening | None:
@@ -56,7 +60,16 @@ class EpisodeLog:
     @cached_property
     def notes(self) -> list[Note]:
         """What a reader of the results should know."""
-        return [record for record in self.records if isinstance(record, Note)]
+        return [record for record in self.records if isinstance(record, Note) and record.kind != BUILD]
+
+    @property
+    def agent_builds(self) -> list[str | None]:
+        """The builds of a built-in agent that played it: the header's, then each other one that resumed it.
+
+        `None` stands for one that was not recorded.
+        """
+        notes = (record for record in self.records if isinstance(record, Note) and record.kind == BUILD)
+        return [self.header.agent_build, *(note.message or None for note in notes)]
 
     @property
     def end(self) -> End | None:
@@ -92,7 +105,7 @@ class EpisodeLog:
         Raises:
             StoreError: The file can't be read.
         """
-        return lines.first_edited(lines.read(self.path)) if self.path else None
+        return lines.first_edited(self.content or lines.read(self.path)) if self.path else None
 
     def last_check(self) -> str:
         """Identify the file's content.
@@ -103,7 +116,7 @@ class EpisodeLog:
         Raises:
             StoreError: The file can't be read.
         """
-        return lines.last_check(lines.read(self.path)) if self.path else ""
+        return lines.last_check(self.content or lines.read(self.path)) if self.path else ""
 
     def observation(self, step: int) -> str:
         """Look up what the agent saw before a step.
@@ -131,16 +144,13 @@ class EpisodeLog:
         Raises:
             StoreError: A request builds on an earlier attempt, which can't be read.
         """
-        messages: list[Message] = []
-        options: dict[str, JsonValue] = {}
-        for call in self.calls:
-            if call.from_last_attempt:
-                if self.earlier_request is None:
-                    raise StoreError(f"{self.path} builds on the attempt before. Read it through its run.")
-                messages = list(self.earlier_request())
-            messages = spell_out(call.request, messages, self.observation(call.step))
-            options = options if call.options is None else call.options
-            yield call, messages, options
+
+        def earlier() -> Sequence[Message]:
+            if self.earlier_request is None:
+                raise StoreError(f"{self.path} builds on the attempt before. Read it through its run.")
+            return self.earlier_request()
+
+        return spell_out_calls(self.calls, self.observation, earlier)
 
     def longest_request(self) -> list[Message]:
         """Find the request that the next attempt's may build on.
@@ -164,7 +174,8 @@ def read_episode(path: Path) -> EpisodeLog | None:
     Raises:
         StoreError: The file can't be read, is damaged, or has a newer format.
     """
-    return _parse(lines.read(path), path)
+    log = _parse(content := lines.read(path), path)
+    return log and replace(log, content=content)
 
 
 def _parse(content: bytes, path: Path) -> EpisodeLog | None:
@@ -240,6 +251,8 @@ class EpisodeFile(Sink):
         past = _parse(content, path)
         self.past = past or EpisodeLog(header, records, path)
         """What the file held when it was opened."""
+        note = Note(step=len(self.past.steps) + 1, kind=BUILD, message=header.agent_build or "")
+        self._first = [note] if header.agent_build != self.past.agent_builds[-1] else []
         with writing(path):
             if past is None:
                 content, self._check = self._encode([header, *records], "")
@@ -254,9 +267,10 @@ class EpisodeFile(Sink):
         """Add records to the file, as `Sink.append` says."""
         with self._lock, writing(self.path):
             self.check()
-            content, check = self._encode(records, self._check)
+            content, check = self._encode([*self._first, *records], self._check)
             paid_for = any(isinstance(record, Call) for record in records)
             lines.append(self.path, content, through_power_cuts=paid_for)
+            self._first = []
             self._check, self._crc, self._seen = check, zlib.crc32(content, self._crc), self._stat()
 
     def check(self) -> None:

@@ -24,8 +24,6 @@ def encode(record: Record, last_check: str) -> tuple[bytes, str]:
     content: dict[str, Any] = {"type": record.type}
     if isinstance(record, Header):
         content["format"] = record.format
-    elif record.type == "step" and record.skipped == "thought":
-        content["format"] = 2  # so that the first release asks for an upgrade, and does not call it damage
     content |= record.model_dump(mode="json", exclude_defaults=True)
     content["check"] = _check(content, last_check)
     line = (json.dumps(content, ensure_ascii=False, separators=(",", ":")) + "\n").encode(errors="replace")

@@ -8,8 +8,9 @@ from typing import Self
 from pydantic import Field, ValidationError, model_validator
 
 from tales._game.steps import Model
-from tales._run import lines
+from tales._run import lines, migrations
 from tales._run.identity import RunSettings
+from tales._run.records import FORMAT
 from tales._version import __version__
 from tales.errors import StoreError, UsageError
 from tales.limits import TEXT_BYTES, require_within
@@ -22,7 +23,7 @@ MANIFEST = "run.json"
 class Manifest(Model):
     """A run's `run.json`: its settings, and what it was asked to play."""
 
-    format: int = 1
+    format: int = FORMAT
     id: str
     settings: RunSettings
     created: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
@@ -35,13 +36,19 @@ class Manifest(Model):
     attempts: int = Field(default=1, ge=1, exclude_if=lambda attempts: attempts == 1)
     """The most that were asked for. It holds for every game, instance and repeat."""
     planned: dict[str, tuple[int, ...]] = Field(default={}, exclude_if=lambda planned: not planned)
-    """For each game, the repeats asked of each of its instances. Imports and early runs have none."""
+    """For each game, the repeats asked of each of its instances. It may be missing."""
     unavailable: dict[str, str] = {}
     """The games that could not be had, with the reason."""
     sources: dict[str, str] = {}
     """Where each game's data came from. The run keeps to it."""
     parents: tuple[str, ...] = ()
     """The runs that it continues."""
+    branched_from: tuple[str, ...] = Field(default=(), exclude_if=lambda runs: not runs)
+    """Those of them whose steps were played under other settings. See `is_branch`."""
+    resumed_as: RunSettings | None = Field(default=None, exclude_if=lambda settings: settings is None)
+    """The settings that it was last resumed with, if they say more of its model than `settings` do."""
+    private: tuple[str, ...] = Field(default=(), exclude_if=lambda hashes: not hashes)
+    """Salted hashes of what it was played with and may not store, such as a server's address."""
     warnings: tuple[str, ...] = ()
     param_labels: dict[str, str] = Field(default={}, exclude_if=lambda labels: not labels)
     """What reports show for a parameter, such as a file's name for its hash. It is no part of the id."""
@@ -51,6 +58,14 @@ class Manifest(Model):
         if self.attempts > 1 and not self.settings.learning:
             raise ValueError("it has attempts, and its settings do not")
         return self
+
+    @property
+    def is_branch(self) -> bool:
+        """Whether it holds steps played under other settings, and so a score that is partly theirs.
+
+        A run that only has another limit on steps than its parent, or attempts, is no branch.
+        """
+        return bool(self.branched_from)
 
     def merged(self, other: "Manifest") -> "Manifest":
         """Combine two manifests of one run, as when it is extended or has shards.
@@ -65,6 +80,7 @@ class Manifest(Model):
         unavailable = self.unavailable | other.unavailable
         return self.model_copy(
             update={
+                "format": max(self.format, other.format),
                 "games": self.games | other.games,
                 "repeats": max(self.repeats, other.repeats),
                 "instances": max(self.instances, other.instances),
@@ -73,6 +89,9 @@ class Manifest(Model):
                 "unavailable": {game: why for game, why in unavailable.items() if game not in sources},
                 "sources": sources,
                 "parents": tuple(dict.fromkeys(self.parents + other.parents)),
+                "branched_from": tuple(dict.fromkeys(self.branched_from + other.branched_from)),
+                "resumed_as": other.resumed_as or self.resumed_as,
+                "private": tuple(dict.fromkeys(self.private + other.private)),
                 "warnings": tuple(dict.fromkeys(self.warnings + other.warnings)),
                 "param_labels": other.param_labels | self.param_labels,
             }
@@ -81,7 +100,7 @@ class Manifest(Model):
     def require_within_limits(self, asker: str) -> None:
         """Check the number of its episodes against `tales.limits`.
 
-        A huge `nb_steps` or `instances` passes: early runs used one to mean "all".
+        A huge `nb_steps` or `instances` passes: it may be meant as "all".
 
         Args:
             asker: What to call the run in the message.
@@ -135,4 +154,4 @@ def parse_manifest(content: bytes, path: Path) -> Manifest:
             f"{path} is damaged, or is not a TALES run's ({first_problem(error)}). "
             "Restore it from a copy, or move the folder away."
         ) from None
-    return manifest
+    return migrations.upgrade(manifest)

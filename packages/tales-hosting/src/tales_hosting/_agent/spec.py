@@ -3,22 +3,38 @@
 import copy
 import inspect
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from tales._game.info import require_assists
-from tales._run.fingerprint import fingerprint
-from tales._run.identity import RunSettings, Source, agent_params, new_origin
+from tales._run.identity import RunSettings, new_origin
 from tales.agent import AGENTS, Agent, Registration
 from tales.errors import TalesError, UsageError
-from tales.redaction import scrub
+from tales.redaction import guessed_secrets, scrub
 from tales.text import require_known
 from tales_hosting._agent.calling import build_agent, call_hook
+from tales_hosting._agent.file_flags import Content, contents_of
 from tales_hosting._agent.finding import find_agent
+from tales_hosting._agent.identity import Source, agent_params, all_params, is_installed, plugin_code
 from tales_hosting._agent.journal import outside_episodes
+from tales_hosting.arguments import actions_of
+
+
+class Identity(NamedTuple):
+    """What `AgentSpec.identify` finds out."""
+
+    sample: Any
+    """An instance that never plays, for questions about the agent."""
+    settings: RunSettings
+    models: Sequence[Any]
+    """Each `tales_models.Model` that it built."""
+    files: Mapping[str, Content]
+    """What its flags name, as it was before the agent was built."""
+    doubtful: Mapping[str, Any]
+    """The parameters that are left out of the settings as keys, though they may be settings."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +48,7 @@ class AgentSpec:
     run_flags: Mapping[str, Any] = field(default_factory=dict)
     """Those of the run that tale-suite passes to agents as well, beyond those that `build` adds."""
     source: Source | None = field(default_factory=Source)
-    """Its code, if it is the user's. `None` if nothing can say what it is, as for a function."""
+    """Its code, if it is the user's. `None` if nothing can say what it is, as for a class or a function."""
 
     @classmethod
     def of(cls, agent: Any, flags: Mapping[str, Any]) -> Self:
@@ -63,9 +79,9 @@ class AgentSpec:
             return cls(type(agent).__name__, lambda: _copy(agent), source=None)
         elif not callable(agent):
             raise UsageError(f"{agent!r} is not an agent. Give a name, a class, or an object with act().")
-        code = [value for value in flags.values() if " at 0x" in str(value)]  # the record shows only its name
-        is_class = inspect.isclass(agent)
-        source = Source(fingerprint(agent, *code), fingerprint(agent, deep=False)) if is_class else None
+        # Nothing can say what an object holds, or which weights a class in a notebook will find.
+        known = is_installed(agent) and not any(" at 0x" in str(value) for value in flags.values())
+        source = Source() if known else None
         return cls(name or getattr(agent, "__name__", "agent"), agent, flags, source=source)
 
     def seed(self, repeat: int) -> int | None:
@@ -112,8 +128,37 @@ class AgentSpec:
         Raises:
             UsageError: The agent can't be built, or has no `act` method.
         """
+        return self._prepare(run)[:2]
+
+    def identify(self, **run: Any) -> Identity:
+        """Do as `prepare`, for a run that may be resumed: also hash the files that the flags name.
+
+        Args:
+            **run: As for `prepare`.
+
+        Returns:
+            The settings, and what else is needed to tell whether a stored run is this one.
+
+        Raises:
+            UsageError: The agent can't be built, or a file can't be read.
+        """
+        operational = getattr(self.klass, "operational", ())
+        declared = operational if isinstance(operational, Collection) else ()
+        flags = {name: value for name, value in self.flags.items() if name not in declared}
+        files = contents_of(flags) if self.source or run.get("tag") else {}
+        sample, settings, models = self._prepare(run)
+        params = all_params(self.flags, sample)
+        # The flag's value is needed beside its files if the agent makes something else of it.
+        kept = {name: str(params[name]) == str(flags[name]) for name in files if name in params}
+        files = {name if kept[name] else f"--{name}": files[name] for name in sorted(kept)}
+        hashes = {name: content.sha256 for name, content in files.items()}
+        hashes |= {"agent's package": code} if (code := plugin_code(self.klass)) else {}
+        settings = settings.model_copy(update={"files": hashes})
+        return Identity(sample, settings, models, files, dict(guessed_secrets(params)))
+
+    def _prepare(self, run: Mapping[str, Any]) -> tuple[Any, RunSettings, Sequence[Any]]:
         settings = RunSettings(agent=self.name, **run)
-        with self._setting_up():
+        with self._setting_up() as models:
             sample = self.build(settings)
             params = agent_params(self.flags, sample, self.source)
         if getattr(type(sample), "act", Agent.act) is Agent.act and "act" not in getattr(
@@ -124,12 +169,11 @@ class AgentSpec:
         needed = {needed} if isinstance(needed, str) else set(needed)
         require_assists(needed, f"The agent {self.name} asks for the assist")
         resumable = not getattr(sample, "interactive", False) and (self.source or settings.tag)
-        return sample, settings.model_copy(
-            update={
-                "params": params,
-                "assists": tuple(sorted({*settings.assists, *needed})),
-                "origin": None if resumable else new_origin(),
-            }
+        assists, origin = tuple(sorted({*settings.assists, *needed})), None if resumable else new_origin()
+        return (
+            sample,
+            settings.model_copy(update={"params": params, "assists": assists, "origin": origin}),
+            models,
         )
 
     def check_setup(self, sample: Any, games: Sequence[str] = ()) -> None:
@@ -147,10 +191,10 @@ class AgentSpec:
             call_hook(sample, "check_games", games)
 
     @contextmanager
-    def _setting_up(self) -> Iterator[None]:
+    def _setting_up(self) -> Iterator[Sequence[Any]]:
         try:
-            with outside_episodes():
-                yield
+            with outside_episodes() as models:
+                yield models
         except TalesError:
             raise
         except Exception as error:
@@ -164,7 +208,7 @@ def _with_defaults(name: str, registration: Registration, flags: Mapping[str, An
     parser = ArgumentParser(add_help=False)
     if registration.add_arguments:
         registration.add_arguments(parser)
-    actions = {action.dest: action for action in reversed(parser._actions)}
+    actions = {action.dest: action for action in reversed(actions_of(parser))}
     require_known(flags, actions, f"a flag of {name}")
     defaults = {dest: action.default for dest, action in actions.items() if action.default is not SUPPRESS}
     return {dest: _as_typed(value, actions[dest].type) for dest, value in (defaults | dict(flags)).items()}

@@ -1,0 +1,81 @@
+"""All that is known of the runs that earlier releases stored. `tests/fixtures` has some of each format.
+
+Each format only added fields, so old lines are read as they are. An old run's settings are never
+rewritten, as its id is their hash. What it did not record is made up for here.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from itertools import product
+from typing import TYPE_CHECKING, Any
+
+from tales._run.identity import SOURCE, RunSettings
+from tales.redaction import HIDDEN, is_secret, may_be_key, recordable
+
+if TYPE_CHECKING:
+    from tales._run.manifest import Manifest
+
+Places = set[tuple[int, int]]
+"""Pairs of an instance and a repeat."""
+
+_OTHER_PROMPT = re.compile(r"The steps inherited from (\w+) had another system prompt\.")
+
+
+def upgrade(manifest: "Manifest") -> "Manifest":
+    """Before format 3, only a warning said that a run was a branch."""
+    matches = [match for match in map(_OTHER_PROMPT.fullmatch, manifest.warnings) if match]
+    branched_from = dict.fromkeys([*manifest.branched_from, *(match[1] for match in matches)])
+    return manifest.model_copy(update={"branched_from": tuple(branched_from)})
+
+
+def records_weights(manifest: "Manifest") -> bool:
+    """Before format 3, a run recorded nothing of the weights, aliases, files and addresses behind its flags.
+
+    Its command resumes it with whatever they are then, and it keeps to those.
+    """
+    return manifest.format >= 3
+
+
+def unrecorded(params: Mapping[str, Any], stored: RunSettings) -> list[str] | None:
+    """Compare an agent's parameters with those of a run that may have recorded fewer, or more.
+
+    Returns:
+        The names of those that it did not record, or `None` if any other differs. An empty list means the
+        same agent, even if the ids differ: a key that it recorded changes nothing.
+    """
+    here, there = dict(_leaves(params)), dict(_leaves(recordable(stored.params)))
+    unknown = []
+    for path in here | there:
+        ours, theirs = here.get(path), there.get(path)
+        if ours == theirs or (ours == HIDDEN and theirs is None and stored.params.get(path[0]) is not None):
+            continue
+        taken_for_a_key = theirs is None and may_be_key(path[0], ours) and not is_secret(path[0], ours)
+        if path == (SOURCE,) and ours is None:  # a class had a hash of its code, where a tag now names it
+            unknown += [] if stored.tag else ["tag"]
+        elif ours is not None and (theirs == HIDDEN or taken_for_a_key):
+            unknown.append(path[-1])
+        else:
+            return None
+    return unknown
+
+
+def infer_planned(manifest: "Manifest", stored: Mapping[str, Places]) -> dict[str, Places]:
+    """What was asked of each game that has no `Manifest.planned`, judging by its stored episodes."""
+    # Some game was asked for all the repeats. If none has got that far, it may be any.
+    reached = [repeat + 1 for places in stored.values() for _, repeat in places]
+    reached += [max(repeats, default=0) for repeats in manifest.planned.values()]
+    least = 1 if manifest.repeats in reached else manifest.repeats
+    asked: dict[str, Places] = {game: set() for game in manifest.games if not manifest.planned.get(game)}
+    for game, places in asked.items():  # an episode is asked for together with all that come before it
+        for variant, repeat in sorted({(0, least - 1), *stored.get(game, ())}, reverse=True):
+            if (variant, repeat) not in places:
+                places.update(product(range(variant + 1), range(repeat + 1)))
+    return asked
+
+
+def _leaves(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
+    if isinstance(value, dict | list) and (value or not path):
+        for name, each in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _leaves(each, (*path, str(name)))
+    elif value != {}:
+        yield path, value if isinstance(value, str | None) else repr(value)  # as 1 == 1.0 == True
