@@ -32,18 +32,26 @@ def test_only_games_that_both_finished_are_paired(tmp_path, capsys):
     for expected in [
         "B - A = -10.0 points",
         "1 better, 1 worse, 1 the same",
-        "includes 0",
+        "too little play to tell this from luck",
         "1 episode failed",
     ]:
         assert expected in out
 
 
 def test_pairing_finds_a_small_gain_on_very_different_games(tmp_path, capsys):
-    a = folder(tmp_path, {f"TWX{n}": [9 * n, 9 * n + 1] for n in range(10)})
-    b = folder(tmp_path, {f"TWX{n}": [9 * n + 3, 9 * n + 4 + n % 2] for n in range(10)}, tag="b")
+    a = folder(tmp_path, {f"TWX{n}": [n, n + 1] for n in range(90)})
+    b = folder(tmp_path, {f"TWX{n}": [n + 5, n + 6 + n % 2] for n in range(90)}, tag="b")
     overall = compared(capsys, a, b)["overall"]
-    for low, high in (overall["ci95"], overall["ci95_repeats"]):
-        assert 0.02 < low < overall["difference"] < high < 0.045
+    for low, high in (overall["ci95"], overall["ci95_repeats"]):  # unpaired, it would be about -2 to +13
+        assert 0.015 < low < overall["difference"] < high < 0.085
+    assert tales_here(capsys, "compare", a, b).out.count("excludes 0") == 2
+
+
+def test_repeats_that_agree_by_chance_prove_no_difference(tmp_path, capsys):
+    a, b = folder(tmp_path / "a", {"TWXA": [0, 0]}), folder(tmp_path / "b", {"TWXA": [100, 100]})
+    assert "excludes 0" not in tales_here(capsys, "compare", a, b).out
+    a, b = folder(tmp_path / "c", {"TWXA": [0] * 5}), folder(tmp_path / "d", {"TWXA": [10] * 5})
+    assert "includes 0" in tales_here(capsys, "compare", a, b).out
 
 
 def test_other_instances_are_left_out_and_other_data_is_named(tmp_path, capsys):

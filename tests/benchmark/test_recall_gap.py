@@ -20,7 +20,8 @@ def gap_of(capsys, *folders):
 
 
 def test_the_gap_is_plain_less_disguised_in_either_order(tmp_path, capsys):
-    plain, disguised = folder(tmp_path, PLAIN | {"TWXC": [100]}), folder(tmp_path, DISGUISED, 2)
+    often = [{game: row * 4 for game, row in scores.items()} for scores in (PLAIN, DISGUISED)]
+    plain, disguised = folder(tmp_path, often[0] | {"TWXC": [100]}), folder(tmp_path, often[1], 2)
     found = gap_of(capsys, plain, disguised)
     assert found == gap_of(capsys, disguised, plain)
     assert [found["overall"][key] for key in ("plain", "disguised", "gap")] == pytest.approx(
@@ -42,7 +43,7 @@ def test_one_plain_episode_gives_a_game_no_interval(tmp_path, capsys):
     runs = folder(tmp_path, {"JerichoEnvA": [80], "JerichoEnvB": [20]}), folder(tmp_path, DISGUISED, 1)
     found = gap_of(capsys, *runs)
     assert [gap["ci95_repeats"] for gap in (found["overall"], *found["games"].values())] == [None] * 3
-    assert found["overall"]["ci95"]
+    assert found["overall"]["ci95"] is None  # two games say little of others
     assert "2 games with too few repeats" in tales_here(capsys, "compare", *runs).out
 
 
@@ -89,5 +90,5 @@ def test_other_runs_have_no_gap(tmp_path, capsys):
 
 def test_a_label_names_the_disguise(tmp_path):
     disguises = [{}, {"jericho": {"disguise": 3}}, {"jericho": {"disguise": 4}}]
-    runs = [write_run(tmp_path, [], options=options).manifest for options in disguises]
+    runs = [write_run(tmp_path, [], options=options) for options in disguises]
     assert labels(runs) == ["tester", "tester (disguise=3)", "tester (disguise=4)"]

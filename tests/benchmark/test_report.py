@@ -75,8 +75,8 @@ def test_other_games_add_to_the_coverage(tmp_path):
 
 
 def test_shards_and_instances_read_as_one_run(tmp_path, capsys):
-    for variant in range(3):
-        write_run(tmp_path, [episode("TWXCoin", [40 + variant], variant=variant)], shard=str(variant))
+    for variant in range(5):
+        write_run(tmp_path, [episode("TWXCoin", [39 + variant], variant=variant)], shard=str(variant))
     (run,) = reported(capsys, tmp_path)
     assert run["ci95"][0] < run["overall"] == pytest.approx(0.41)
     assert run["overall"] < run["ci95"][1]

@@ -234,8 +234,8 @@ def test_an_instance_counts_once_however_often_it_is_repeated(tmp_path):
 def test_intervals_and_compare_use_the_suites_average(cli, workdir):
     a = stored(workdir / "a", {"A": [[0], [20]] * 19, "B": [[100]] * 2}, average="episodes")
     stored(workdir / "b", {"A": [[0], [20]] * 19, "B": [[0]] * 2})
-    # The standard error is 0.95 * 0.1 / sqrt(37), and Student's t is 2.03.
-    assert a.ci95 == pytest.approx((0.145 - 0.0317, 0.145 + 0.0317), abs=0.003)
+    # By games, the score would be 0.55. The spread alone gives 1.96 * 0.95 * 0.1 / sqrt(37) on each side.
+    assert 0.145 - 0.07 < a.ci95[0] < 0.145 - 0.0306 and 0.145 + 0.0306 < a.ci95[1] < 0.145 + 0.08
     overall = json.loads(cli("compare", "a", "b", "--json"))["overall"]
     assert [overall[key] for key in ("a", "b", "difference")] == pytest.approx([0.145, 0.095, -0.05])
     assert "interval over episodes" in cli("compare", "a", "b")

@@ -3,7 +3,7 @@
 import argparse
 import json
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from tales.errors import UsageError
 from tales_benchmark._commands.common import add_at_steps, add_json, report_errors
@@ -28,17 +28,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from tales.store import find_runs
+    from tales_benchmark._report.as_json import identity_json
     from tales_benchmark._report.comparison import compare, print_comparison
     from tales_benchmark._report.foreknowledge import evidence_json, print_foreknowledge
-    from tales_benchmark._report.recall_gap import names_of, print_recall_gap, recall_gap
+    from tales_benchmark._report.labels import distinct_ids, labelled
+    from tales_benchmark._report.recall_gap import TOO_MANY, names_of, print_recall_gap, recall_gap
     from tales_benchmark.results import summarize
 
-    results = [summarize(_one_run(path), args.at_steps) for path in (args.a, args.b, *args.more)]
+    paths = [args.a, args.b, *args.more]
+    results = [summarize(_one_run(path), args.at_steps) for path in paths]
+    if args.more and len(find_runs(paths)) < len(paths):
+        raise UsageError(TOO_MANY)
     (a, b, *more), gap = results, recall_gap(results)
     if args.json:
-        pair = {} if more else {"a": a.id, "b": b.id, **asdict(compare(a, b))}
-        signs = {result.id: evidence_json(result) for result in results}
-        print(json.dumps(pair | {"recall_gap": gap and asdict(gap), "foreknowledge": signs}, indent=2))
+        ids = distinct_ids(results)
+        described: dict[str, Any] = {} if more else {"a": ids[0], "b": ids[1], **asdict(compare(a, b))}
+        described |= {"recall_gap": gap and asdict(gap), "foreknowledge": {}, "runs": {}}
+        for key, (label, result) in zip(ids, labelled(results), strict=True):
+            described["foreknowledge"][key] = evidence_json(result)
+            described["runs"][key] = identity_json(result, label)
+        print(json.dumps(described, indent=2))
     else:
         if gap:
             print_recall_gap(gap, results)

@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from tales_benchmark._report import as_json, page, published, terminal
     from tales_benchmark._report.foreknowledge import print_foreknowledge
-    from tales_benchmark._report.labels import labels
+    from tales_benchmark._report.labels import labelled
     from tales_benchmark._results.finding import find_readable_runs
     from tales_benchmark.results import summarize
 
@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
     else:
         results = [summarize(stored, args.at_steps) for stored in runs]
 
-    named = list(zip(labels([result.manifest for result in results]), results, strict=True))
+    named = labelled(results)
     if args.json:
         described = [
             as_json.run_json(result, label)
@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
             print_foreknowledge(result, every_step=args.why)
             terminal.print_reflections(result, every=args.why)
             if args.published:
-                terminal.print_standing(result)
+                terminal.print_standing(result, label)
         if len(results) > 1:
             terminal.print_leaderboard(results)
     if args.html:

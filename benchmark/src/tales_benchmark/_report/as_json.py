@@ -8,11 +8,21 @@ from tales_benchmark._report.foreknowledge import evidence_json
 from tales_benchmark.results import EpisodeResult, RunResult
 
 
-def run_json(result: RunResult, label: str) -> dict[str, Any]:
+def identity_json(result: RunResult, label: str) -> dict[str, Any]:
     return {
         "id": result.id,
         "agent": result.settings.agent,
         "label": label,
+        "branch": result.manifest.is_branch,
+        "special_commands": result.special_commands,
+        "unfair": result.unfair,
+        "folders": [str(folder) for folder in result.folders],
+    }
+
+
+def run_json(result: RunResult, label: str) -> dict[str, Any]:
+    return {
+        **identity_json(result, label),
         "overall": result.overall,
         "ci95": result.ci95,
         "learning": result.learning and asdict(result.learning),
@@ -55,7 +65,6 @@ def run_json(result: RunResult, label: str) -> dict[str, Any]:
         "behaviour": asdict(Behaviour.of(result)),
         "foreknowledge": evidence_json(result),
         "curve": curve(result),
-        "folders": [str(folder) for folder in result.folders],
         "episodes": [episode_json(episode) for episode in result.episodes],
     }
 
@@ -83,6 +92,7 @@ def episode_json(episode: EpisodeResult) -> dict[str, Any]:
         "error": episode.error,
         "reflection": episode.reflection,
         "foreknowledge": episode.foreknowledge and asdict(episode.foreknowledge),
+        "special_commands": episode.special_commands,
         "notes": [note.model_dump(exclude={"type"}) for note in episode.notes],
         **vars(episode.diagnosis),
     }

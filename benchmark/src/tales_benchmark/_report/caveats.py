@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from tales_benchmark._report.wording import count, percent, some, spending, step_limit
+from tales.registry import SUITE
+from tales_benchmark._report.wording import commands, count, percent, some, spending, step_limit
 from tales_benchmark._results.completion import State
 from tales_benchmark._results.diagnosis import advice
+from tales_benchmark._results.special_commands import ALLOWED, UNFAIR
 from tales_benchmark.results import RunResult
 
 GAPS: dict[State, str] = {
@@ -39,6 +41,7 @@ def conditions(result: RunResult) -> list[str]:
         *(["no restarts"] if suite and not suite.restart else []),
         f"{settings.protocol} protocol",
         f"assists: {', '.join(settings.assists)}" if settings.assists else "no assists",
+        *filter(None, [commands(result.special_commands, ALLOWED)]),
         *(
             f"{name}={str(value).lower() if isinstance(value, bool) else value}"
             for options in settings.options.values()
@@ -69,13 +72,13 @@ def shortfalls(result: RunResult) -> list[str]:
     finished = len(completion.episodes.get("finished", ()))
     total = ("at least " if completion.uncertain else "") + count(completion.total, "episode")
     whole = result.suite.episodes if result.suite else 0
-    forgot = {e.series for e in result.episodes if any(note.kind == "memory-lost" for note in e.notes)}
     found = {
+        f"unfair, as it played {commands(result.special_commands, UNFAIR)}": result.unfair,
+        "a branch, with steps played under other settings": result.manifest.is_branch,
         f"part of the suite: {whole - result.narrowed:,} of its {count(whole, 'episode')}": result.narrowed,
         f"not the suite's {' or '.join(result.altered)}": result.altered,
         f"incomplete: {finished:,} of {total} finished, {gaps}": gaps,
         f"leaves out {count(len(result.raw_points), 'game')} with no known maximum": result.raw_points,
-        f"{count(len(forgot), 'agent')} lost memory on resuming": result.settings.learning and forgot,
         "uneven repeats or instances": completion.uncertain,
         f"{count(result.superseded.episodes, 'episode')} superseded": result.superseded.episodes,
         f"{replies['refused']:,} of {replies['total']:,} replies refused": replies["refused"],
@@ -143,7 +146,9 @@ def _on_play(result: RunResult) -> Iterator[str]:
     scored = {episode.key for episode in result.finished}
     waiting = [e.key for e in result.episodes if e.status == "finished" and e.key not in scored]
     why = f"not in the score, since each agent counts with exactly {result.attempts:,}"
+    unread = [e.key for e in result.finished if e.special_commands is None and e.framework in SUITE]
     for names, noun, state in [
+        (unread, "episode", "not searched for chains or debugging verbs, which needs the game's adapter"),
         (waiting, "finished attempt", why),
         ([episode.key for episode in result.unfinished], "episode", "unfinished, not in the score"),
         (result.not_started, "game", "not started"),

@@ -11,7 +11,7 @@ from tales.errors import UsageError
 from tales.suites import Suite
 from tales_benchmark._report import wording
 from tales_benchmark._report.caveats import shortfalls
-from tales_benchmark._report.labels import labels
+from tales_benchmark._report.labels import labelled
 from tales_benchmark._report.table import Cells, Table
 from tales_benchmark._report.terminal import headline, print_caveats, print_line
 from tales_benchmark._report.wording import percent, signed, signed_span
@@ -47,6 +47,8 @@ class Comparison:
     """Each one that differs, with its value in A and in B."""
     shortfalls: tuple[list[str], list[str]]
     """What the scores of A and of B lack or hide."""
+    comparable: bool
+    """Whether neither played a chain or a debugging verb."""
     suite: str | None
     """The suite by whose rule both runs are scored: A's, or else B's."""
     average: str
@@ -73,6 +75,7 @@ def compare(first: RunResult, second: RunResult) -> Comparison:
         only_b=[game for game in second.games if game not in games],
         settings=_settings(a, b),
         shortfalls=(shortfalls(first), shortfalls(second)),
+        comparable=not (first.unfair or second.unfair),
         suite=suite.name if suite else None,
         average=suite.average if suite else "games",
         attempts=(a.attempts, b.attempts),
@@ -114,11 +117,13 @@ def print_comparison(first: RunResult, second: RunResult) -> None:
 
 
 def print_runs(names: Sequence[str], results: Sequence[RunResult]) -> None:
-    for name, label, result in zip(names, labels([each.manifest for each in results]), results, strict=True):
+    for name, (label, result) in zip(names, labelled(results), strict=True):
         print_line(f"{name}: {label} (run {result.id})", "bold")
         print_line(headline(result))
         print_caveats(result)
         print_line()
+    if any(result.unfair for result in results):
+        print_line("The runs are not comparable, as chains or debugging verbs were played.", "yellow")
 
 
 def print_settings(settings: Mapping[str, tuple[JsonValue, JsonValue]], first: str, second: str) -> None:
@@ -127,6 +132,8 @@ def print_settings(settings: Mapping[str, tuple[JsonValue, JsonValue]], first: s
 
 
 def print_intervals(average: str, ci95: Interval | None, ci95_repeats: Interval | None) -> None:
+    if not (ci95 or ci95_repeats):
+        print_line(f"There is too little play to tell this from luck. {wording.TOO_FEW}")
     for over, interval in ((average, ci95), ("repeats", ci95_repeats)):
         if interval:
             zero = "includes" if interval[0] - 1e-9 <= 0 <= interval[1] + 1e-9 else "excludes"
@@ -154,13 +161,14 @@ def _difference(a: RunResult, b: RunResult, suite: Suite | None) -> Difference:
     second = Average((episode for game in a.games for episode in b.by_game[game].finished), suite, b.attempts)
     before, after = first.units, second.units
     changes = [after[unit] - before[unit] for unit in before]
+    paired = [len(instances) > 1 for instances in first.instances.values()]
     return Difference(
         games=len(first.games),
         a=fmean(before.values()),
         b=fmean(after.values()),
         difference=fmean(changes),
         ci95=intervals.difference_over_games(changes),
-        ci95_repeats=intervals.difference_over_repeats(first.samples, second.samples, first.weights),
+        ci95_repeats=intervals.difference_over_repeats(first.samples, second.samples, first.weights, paired),
     )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tales.registry import SUITE
-from tales_benchmark._report.labels import labels
+from tales_benchmark._report.labels import labelled
 from tales_benchmark.results import RunResult
 
 OTHER_GAMES = "These runs cover different games. To compare two on the same games, use `tales compare A B`."
@@ -11,8 +11,7 @@ OTHER_GAMES = "These runs cover different games. To compare two on the same game
 
 def ranked(results: Sequence[RunResult]) -> list[tuple[str, RunResult]]:
     """The runs with their labels, best first."""
-    named = zip(labels([result.manifest for result in results]), results, strict=True)
-    return sorted(named, key=lambda pair: (pair[1].overall is None, -(pair[1].overall or 0)))
+    return sorted(labelled(results), key=lambda pair: (pair[1].overall is None, -(pair[1].overall or 0)))
 
 
 def games_by_framework(results: Sequence[RunResult]) -> dict[str, list[str]]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tales_benchmark._report.table import Cells, Table
-from tales_benchmark._report.wording import count, percent, signed, signed_span, span
+from tales_benchmark._report.wording import TOO_FEW, count, percent, signed, signed_span, span
 from tales_benchmark.results import Learning, RunResult
 
 _MOST_ROWS = 10
@@ -34,7 +34,7 @@ def findings(result: RunResult) -> Iterator[str]:
         if learning.gain_ci95:
             yield f"{change} (95% interval {signed_span(learning.gain_ci95)})."
         else:
-            yield f"{change}. An interval needs --repeats 2 or more."
+            yield f"{change}. {TOO_FEW}"
 
 
 def reflections(result: RunResult) -> Iterator[tuple[str, str]]:

@@ -11,6 +11,7 @@ from tales import scoring
 from tales_benchmark._report.caveats import shortfalls
 from tales_benchmark._report.wording import count, step_limit
 from tales_benchmark._results.average import Average
+from tales_benchmark._results.sampling import as_sent
 from tales_benchmark.results import RunResult
 
 CREDIT = "Published scores: Cui et al., TALES: Text Adventure Learning Environment Suite, arXiv 2504.14128."
@@ -76,7 +77,7 @@ def standing(result: RunResult) -> Standing:
 
 def differences(result: RunResult) -> list[str]:
     settings, prompt = result.settings, result.settings.params.get("system_prompt_sha256")
-    suite = result.suite
+    suite, temperature = result.suite, as_sent(settings).get("act_temp")
     rescorable = (settings.step_limit() or _PAPER_STEPS) >= _PAPER_STEPS
     # Without its unavailable games, a run is on a subset like any other: the agent had no part in that.
     lacking = sum(len(keys) for state, keys in result.completion.gaps.items() if state != "unavailable")
@@ -90,6 +91,9 @@ def differences(result: RunResult) -> list[str]:
             or suite.measure != "score"
             or len(set(map(settings.step_limit, suite.games))) > 1
         ),
+        "It played chains of commands or debugging verbs, which can lift a score at will.": result.unfair,
+        "It is a branch: some of its steps were played under other settings.": result.manifest.is_branch,
+        f"Its temperature is {temperature}, and the paper's 0.": temperature,
         f"It has assists ({', '.join(settings.assists)}), and the paper none.": settings.assists,
         "It has several attempts, and the paper one. Only the first is ranked.": result.manifest.attempts > 1,
         "It sets engine options, and the paper none.": settings.options,
@@ -160,12 +164,8 @@ def _rank(score: float, others: Iterable[float]) -> int:
 
 def _ceiling(result: RunResult, scores: dict[str, float]) -> Ceiling | None:
     settings, walkthroughs = result.settings, cache(walkthrough_scores)
-    limits = {
-        game: min(filter(None, [settings.step_limit(game), result.at_steps]), default=None)
-        for game in scores
-        if game in walkthroughs(None)
-    }
-    if not limits:
+    limits = {game: result.step_limit(game) for game in scores if game in walkthroughs(None)}
+    if not limits or result.unfair:  # the walkthroughs are no ceiling for such play
         return None
     ours = fmean(scores[game] for game in limits)
     theirs = fmean(walkthroughs(steps, settings.protocol)[game] for game, steps in limits.items())

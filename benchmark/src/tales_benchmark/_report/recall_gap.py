@@ -15,12 +15,17 @@ from tales_benchmark._report.comparison import (
     print_runs,
     print_settings,
 )
+from tales_benchmark._report.labels import distinct_ids
 from tales_benchmark._report.table import Cells, Table
 from tales_benchmark._report.terminal import print_line
 from tales_benchmark._report.wording import count, percent, signed, signed_span, some
-from tales_benchmark._results.intervals import Interval
+from tales_benchmark._results.intervals import FEWEST_DRAWS, Interval
 from tales_benchmark.results import RunResult
 
+TOO_MANY = (
+    "More than two runs can be compared only if one is plain, the others were played with --disguise, and "
+    "none is named twice. To rank several runs, use `tales report`."
+)
 _OPTION = "disguise"
 _PAIRED = ("repeats", "instances", "attempts", "options", "origin")
 """Settings that the pairing makes up for, or that `_other_differences` reads itself."""
@@ -75,13 +80,10 @@ def disguise_of(result: RunResult) -> JsonValue:
 def recall_gap(results: Sequence[RunResult]) -> RecallGap | None:
     """It is `None` for two runs that are both plain, or both disguised."""
     disguised = [result for result in results if disguise_of(result)]
-    if len(disguised) != len(results) - 1 or len({result.id for result in results}) < len(results):
+    if len(disguised) != len(results) - 1:
         if len(results) == 2:
             return None
-        raise UsageError(
-            "More than two runs can be compared only if one is plain, the others were played with "
-            "--disguise, and none is named twice. To rank several runs, use `tales report`."
-        )
+        raise UsageError(TOO_MANY)
     [plain] = (result for result in results if not disguise_of(result))
     for result in disguised:
         if not result.games.keys() & plain.games.keys():
@@ -91,10 +93,13 @@ def recall_gap(results: Sequence[RunResult]) -> RecallGap | None:
             )
     each = [compare(result, plain) for result in disguised]
     whole = compare(_pooled(disguised), plain) if len(each) > 1 else each[0]
+    ids = dict(zip((result.folders for result in results), distinct_ids(results), strict=True))
     return RecallGap(
         plain=plain.id,
         disguised=[
-            Disguised(run.id, disguise_of(run), Gap.of(own.overall), _other_differences(plain, run, own))
+            Disguised(
+                ids[run.folders], disguise_of(run), Gap.of(own.overall), _other_differences(plain, run, own)
+            )
             for run, own in zip(disguised, each, strict=True)
         ],
         overall=Gap.of(whole.overall),
@@ -109,11 +114,12 @@ def recall_gap(results: Sequence[RunResult]) -> RecallGap | None:
 
 
 def _pooled(results: Sequence[RunResult]) -> RunResult:
-    episodes = (
+    episodes = [
         replace(episode, repeat=episode.repeat * len(results) + index)
         for index, result in enumerate(results)
         for episode in result.finished
-    )
+    ]
+    episodes.sort(key=lambda episode: episode.variant)  # instances are paired by their order
     return replace(results[0], episodes=tuple(episodes), attempts=min(each.attempts for each in results))
 
 
@@ -151,7 +157,7 @@ def print_recall_gap(found: RecallGap, results: Sequence[RunResult]) -> None:
     if lacking := [game for game, gap in found.games.items() if not gap.ci95_repeats]:
         print_line(
             f"{count(len(lacking), 'game')} with too few repeats for an interval, so a gap there may be "
-            f"luck: {some(lacking)}. Each needs two plain episodes and two disguised ones: use --repeats."
+            f"luck: {some(lacking)}. Each needs {FEWEST_DRAWS} episodes in each form: use --repeats."
         )
     if found.attempts != (1, 1):
         plain, disguised = (count(attempts, "attempt") for attempts in found.attempts)

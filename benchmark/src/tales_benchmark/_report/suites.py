@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from tales.suites import Suite
 from tales_benchmark._report.caveats import table_notes
+from tales_benchmark._report.labels import suite_marks
 from tales_benchmark._report.leaderboard import ranked
 from tales_benchmark._report.table import Cells, Table
 from tales_benchmark._report.wording import percent, span
@@ -19,7 +20,7 @@ def suite_tables(results: Sequence[RunResult]) -> Iterator[Table]:
         own = ranked([result for result in results if result.suite and result.suite.id == suite.id])
         yield Table(
             suite.name,
-            [(label + _mark(result), _cells(suite, result)) for label, result in own],
+            [(label + suite_marks(result), _cells(suite, result)) for label, result in own],
             _caption(suite),
             [f"{label}: {'; '.join(_remarks(result))}." for label, result in own],
             label=f"tab:{name}" if names.count(name) == 1 else f"tab:{name}-{suite.id}",
@@ -31,12 +32,6 @@ def _caption(suite: Suite) -> str:
     over = f"attempts (the area under the curve) and {suite.average}" if suite.attempts else suite.average
     rule = f"Each figure is {figure} in percent, averaged over {over}."
     return " ".join(filter(None, [f"Suite {suite.name}.", suite.description, rule, suite.citation]))
-
-
-def _mark(result: RunResult) -> str:
-    """It is in the row itself, as a row is copied without its notes."""
-    marks = {"partial": result.narrowed or result.completion.gaps, "altered": result.altered}
-    return "".join(f" ({word})" for word, applies in marks.items() if applies)
 
 
 def _cells(suite: Suite, result: RunResult) -> Cells:

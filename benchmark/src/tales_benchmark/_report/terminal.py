@@ -10,6 +10,7 @@ from tales.text import plain
 from tales_benchmark._report import leaderboard, learning, published
 from tales_benchmark._report.behaviour import Behaviour, curve
 from tales_benchmark._report.caveats import caveats, qualifiers
+from tales_benchmark._report.labels import labelled
 from tales_benchmark._report.suites import suite_tables
 from tales_benchmark._report.table import Cells, Table
 from tales_benchmark._report.wording import NONE, percent, span, spending
@@ -25,7 +26,8 @@ def print_line(text: str = "", style: str = "") -> None:
 
 def print_result(result: RunResult, label: str | None = None) -> None:
     """By game, by framework and overall, then all that a reader of the score should know."""
-    print_line(f"{label or result.settings.label} (run {result.id})", "bold")
+    label = label or labelled([result])[0][0]
+    print_line(f"{label} (run {result.id})", "bold")
     print_line()
     games = [
         (game, _game_cells(part) | _attempt_cells(result, game)) for game, part in result.by_game.items()
@@ -36,7 +38,7 @@ def print_result(result: RunResult, label: str | None = None) -> None:
     Table("Framework", [*rows, ("Overall", _total_cells(result, result.coverage))]).print(bold=-1)
     for table in suite_tables([result]):
         table.print()
-    if by_attempt := learning.curve_table(result.settings.label, result):
+    if by_attempt := learning.curve_table(label, result):
         by_attempt.print()
         print_line("\n".join(by_attempt.notes))
     print_line(headline(result), "bold")
@@ -89,9 +91,9 @@ def print_reflections(result: RunResult, every: bool) -> None:
         print_line(f"That is the last of {len(noted):,} notes between attempts. --why shows them all.")
 
 
-def print_standing(result: RunResult) -> None:
+def print_standing(result: RunResult, label: str) -> None:
     place = published.standing(result)
-    ranking = published.ranking(place, f"{result.settings.label} (this run)")
+    ranking = published.ranking(place, f"{label} (this run)")
     rows = [(str(rank), {"Model": model, "Score %": percent(score)}) for rank, model, score in ranking]
     Table("Rank", rows).print(left=["Model"], bold=(place.rank or 0) - 1)
     print_line(published.verdict(place), "bold")

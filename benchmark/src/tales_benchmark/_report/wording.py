@@ -1,12 +1,14 @@
 """Figures and names in words, the same in every kind of report."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 
+from tales.adapter import SpecialCommand
 from tales.store import Usage
-from tales_benchmark._results.intervals import Interval
+from tales_benchmark._results.intervals import FEWEST_DRAWS, Interval
 
 NONE = "-"
+TOO_FEW = f"An interval needs --repeats 2 or more, and {FEWEST_DRAWS} repeats or instances in all."
 _TITLES = {
     "jericho": "Jericho",
     "textworld": "TextWorld",
@@ -40,6 +42,12 @@ def dollars(cost: float | None) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def commands(counts: Mapping[SpecialCommand, int], kinds: Iterable[SpecialCommand]) -> str:
+    """Those of these kinds that were played, as in `2 chains, 1 save`."""
+    nouns = {"debug": "debugging verb", "restart": "typed restart", "hint": "hint request"}
+    return ", ".join(count(counts[kind], nouns.get(kind, kind)) for kind in kinds if counts[kind])
 
 
 def step_limit(steps: int | None) -> str:

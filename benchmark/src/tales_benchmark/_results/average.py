@@ -8,6 +8,7 @@ from statistics import fmean
 from tales.scoring import normalized
 from tales.suites import Suite
 from tales_benchmark._results.episode import EpisodeResult
+from tales_benchmark._results.intervals import Interval, over_repeats
 from tales_benchmark._results.series import whole_series
 
 
@@ -43,15 +44,32 @@ class Average:
             else list(chain(*own.values()))
             for game, own in series.items()
         }
-        self.samples = [list(map(self.score, draws)) for draws in self.draws.values()]
-        """For each game, the scores of its draws."""
         self.weights = [len(own) if self.over_episodes else 1 for own in self.instances.values()]
-        self.games = dict(zip(self.draws, map(fmean, self.samples), strict=True))
+        self.games = {game: fmean(map(self.score, draws)) for game, draws in self.draws.items()}
 
     def score(self, episodes: Iterable[EpisodeResult]) -> float:
         if self.measure == "final":
             return fmean(normalized(episode.final_score, episode.max_score) for episode in episodes)
         return fmean(episode.won if self.counts_wins else episode.norm_score for episode in episodes)
+
+    @property
+    def samples(self) -> list[list[float]]:
+        """For each game, independent scores whose mean is its score.
+
+        The repeats of one instance are alike, so a game with several instances has one score for each.
+        """
+        return [self._sample(game) for game in self.games]
+
+    def _sample(self, game: str) -> list[float]:
+        own, draws, mean = self.instances[game].values(), self.draws[game], self.games[game]
+        if len(own) in (1, len(draws)):
+            return list(map(self.score, draws))
+        size = fmean(map(len, own))  # an instance weighs as much as it was repeated
+        return [mean + (self.score(repeats) - mean) * len(repeats) / size for repeats in own]
+
+    @property
+    def ci95(self) -> Interval | None:
+        return over_repeats(self.samples, self.weights)
 
     @property
     def units(self) -> dict[tuple[str, int | None], float]:

@@ -5,9 +5,11 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Literal, Self
 
+from tales.adapter import Protocol, SpecialCommand
 from tales.store import EpisodeLog, Note, Usage, episode_key
 from tales_benchmark._results.diagnosis import Diagnosis, diagnose
 from tales_benchmark._results.foreknowledge import Foreknowledge
+from tales_benchmark._results.special_commands import special_commands
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,8 @@ class EpisodeResult:
     """Each step that changed the score, with the new score."""
     foreknowledge: Foreknowledge | None = field(default=None, repr=False)
     """The steps that suggest that the agent knew the game. `None` if its adapter knows no spoilers."""
+    special_commands: dict[SpecialCommand, int] | None = field(default=None, repr=False, hash=False)
+    """How many steps played a chain, a debugging verb, a save and so on. `None` without its adapter."""
 
     @property
     def series(self) -> str:
@@ -78,12 +82,24 @@ class EpisodeResult:
         return self.usage.total
 
     @classmethod
-    def of(cls, log: EpisodeLog, foreknowledge: Foreknowledge | None = None) -> Self:
-        """Summarize a stored episode. Its `foreknowledge` is given, as that rests on other episodes too."""
+    def of(
+        cls, log: EpisodeLog, foreknowledge: Foreknowledge | None = None, protocol: Protocol = "standard"
+    ) -> Self:
+        """Summarize a stored episode.
+
+        Args:
+            log: The episode.
+            foreknowledge: Its signs of foreknowledge, which rest on other episodes too.
+            protocol: That of its run.
+
+        Returns:
+            Its result.
+        """
         endings = [call.reply.finish for call in log.calls]
         scores = pairwise([0, *(step.score for step in log.steps)])
         return cls(
             foreknowledge=foreknowledge,
+            special_commands=special_commands(log, protocol),
             attempt=log.header.attempt,
             reflection=reflection_of(log),
             score_changes=tuple((step, new) for step, (old, new) in enumerate(scores, 1) if new != old),

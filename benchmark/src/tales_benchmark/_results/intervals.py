@@ -1,93 +1,99 @@
-"""95% intervals by a seeded, stratified bootstrap. `docs/scoring.md` says what they cover."""
+"""95% intervals for a weighted mean of bounded scores. `docs/scoring.md` says what they cover.
+
+Each side has two parts, which add as independent errors do: the spread that the draws show, and the outcomes
+that so few draws may not have shown. The second keeps draws that agree by chance from looking certain, and
+fades as draws are added.
+"""
 
 from collections.abc import Sequence
-from math import sqrt
-from statistics import fmean
-from typing import Any, NamedTuple
+from math import hypot, pow, sqrt
+from statistics import NormalDist, fmean
+from typing import NamedTuple
 
 Interval = tuple[float, float]
 Games = Sequence[Sequence[float]]
-"""For each game, the scores of its episodes."""
+"""For each game, the scores of its independent draws."""
 
-_RESAMPLES = 2000
-_SEED = 0
+FEWEST_DRAWS = 5
+"""With fewer, any honest interval spans over half of the scale."""
+_MISS = 0.05
+_Z = NormalDist().inv_cdf(1 - _MISS / 2)
 
 
-class _Stratum(NamedTuple):
-    """Draws whose mean, times `weight`, is one term of the estimate."""
+class _Term(NamedTuple):
+    """Draws from `lowest` to 1. Their mean, times `weight`, is one term of an estimate."""
 
     draws: Sequence[float]
     weight: float
-
-    @property
-    def variance(self) -> float:
-        """That of its term."""
-        mean, size = fmean(self.draws), len(self.draws)
-        return self.weight**2 * sum((draw - mean) ** 2 for draw in self.draws) / (size - 1) / size
+    lowest: float = 0.0
 
 
-def over_repeats(games: Games, weights: Sequence[int] = ()) -> Interval | None:
+def over_repeats(games: Games, weights: Sequence[int] = (), lowest: float = 0.0) -> Interval | None:
     """For the mean over these games, were they played again. By default they weigh the same."""
-    if not _repeated(games):
+    return _interval(_terms(games, weights, lowest), lowest) if _enough(games) else None
+
+
+def difference_over_repeats(
+    first: Games, second: Games, weights: Sequence[int] = (), paired: Sequence[bool] = ()
+) -> Interval | None:
+    """For the second run's mean less the first's. A game is `paired` if its draws are the same instances."""
+    if not (_enough(first) and _enough(second)):
         return None
-    return _bootstrap(_strata(games, weights), lowest=0.0)
-
-
-def difference_over_repeats(first: Games, second: Games, weights: Sequence[int] = ()) -> Interval | None:
-    """For the second run's mean less the first's, were both played again on the same games."""
-    if not (_repeated(first) and _repeated(second)):
-        return None
-    return _bootstrap(_strata(first, weights, -1) + _strata(second, weights), lowest=-1.0)
-
-
-def change_over_repeats(games: Games, weights: Sequence[int] = ()) -> Interval | None:
-    """For a mean of changes, each within one repeat, were these games played again."""
-    return _bootstrap(_strata(games, weights), lowest=-1.0) if _repeated(games) else None
+    terms = []
+    pairs = zip(_terms(first, weights), _terms(second, weights), paired or [False] * len(first), strict=True)
+    for a, b, same in pairs:
+        if same:
+            terms.append(_Term([y - x for x, y in zip(a.draws, b.draws, strict=True)], b.weight, -1.0))
+        else:
+            terms += [_Term(a.draws, -a.weight), b]
+    return _interval(terms, lowest=-1.0)
 
 
 def difference_over_games(differences: Sequence[float]) -> Interval | None:
     """For the mean of per-game differences, were other games like these played."""
-    return _bootstrap([_Stratum(differences, 1)], lowest=-1.0) if len(differences) > 1 else None
+    return over_repeats([differences], lowest=-1.0)
 
 
-def _strata(games: Games, weights: Sequence[int], sign: int = 1) -> list[_Stratum]:
+def _terms(games: Games, weights: Sequence[int], lowest: float = 0.0) -> list[_Term]:
     weights = weights or [1] * len(games)
     total = sum(weights)
-    return [_Stratum(scores, sign * weight / total) for scores, weight in zip(games, weights, strict=True)]
+    return [_Term(draws, weight / total, lowest) for draws, weight in zip(games, weights, strict=True)]
 
 
-def _repeated(games: Games) -> bool:
-    return bool(games) and 2 * sum(len(scores) > 1 for scores in games) >= len(games)
+def _enough(games: Games) -> bool:
+    """It looks at counts alone: to choose by the scores would bias the intervals that are printed."""
+    return sum(map(len, games)) >= FEWEST_DRAWS and 2 * sum(len(draws) > 1 for draws in games) >= len(games)
 
 
-def _bootstrap(strata: Sequence[_Stratum], lowest: float) -> Interval:
-    estimate = sum(stratum.weight * fmean(stratum.draws) for stratum in strata)
-    varying = [stratum for stratum in strata if len(set(stratum.draws)) > 1]
-    if not varying:
-        return estimate, estimate
+def _interval(terms: Sequence[_Term], lowest: float) -> Interval:
+    estimate = sum(term.weight * fmean(term.draws) for term in terms)
+    seen = _Z * sqrt(_variance(terms))
+    below, above = (hypot(seen, _unseen(terms, side)) for side in (-1, 1))
+    return max(lowest, estimate - below), min(1.0, estimate + above)
 
-    import numpy as np
-    from scipy import stats
 
-    # Resampling n draws shows only (n - 1) / n of their variance, so their spread is stretched to match.
-    deviations = [
-        (np.sort(draws) - fmean(draws)) * weight * sqrt(len(draws) / (len(draws) - 1))
-        for draws, weight in varying
-    ]
+def _variance(terms: Sequence[_Term]) -> float:
+    """That of the estimate. A game with one draw shows no spread, and is taken to vary as the others do."""
+    shown = repeated = whole = 0.0
+    for draws, weight, _ in terms:
+        share, mean = weight**2 / len(draws), fmean(draws)
+        whole += share
+        if len(draws) > 1:
+            repeated += share
+            shown += share * sum((draw - mean) ** 2 for draw in draws) / (len(draws) - 1)
+    return shown * whole / repeated
 
-    def shift(*samples: Any, axis: int) -> Any:
-        return sum(sample.mean(axis=axis) for sample in samples)
 
-    low, high = stats.bootstrap(
-        deviations, shift, n_resamples=_RESAMPLES, method="percentile", rng=np.random.default_rng(_SEED)
-    ).confidence_interval
-    # That variance is itself an estimate: widen by Student's t, with Satterthwaite's degrees of freedom.
-    terms = [(stratum.variance, len(stratum.draws) - 1) for stratum in varying]
-    variance = sum(term for term, _ in terms)
-    # The 2s remove the bias of a squared variance, which is threefold with two repeats.
-    freedom = variance**2 / sum(term**2 / (degrees + 2) for term, degrees in terms) - 2
-    widening = stats.t.ppf(0.975, freedom) / stats.norm.ppf(0.975)
-    # A game with one episode shows no spread, and is taken to vary as the others do.
-    repeated = sum(stratum.weight**2 / len(stratum.draws) for stratum in strata if len(stratum.draws) > 1)
-    widening *= sqrt(sum(stratum.weight**2 / len(stratum.draws) for stratum in strata) / repeated)
-    return max(lowest, float(estimate + low * widening)), min(1.0, float(estimate + high * widening))
+def _unseen(terms: Sequence[_Term], side: int) -> float:
+    """How far an outcome at the end of the scale could move the estimate, and be in no draw 1 time in 20.
+
+    For one game that was never won, this is the exact binomial bound, about 3/n.
+    """
+    jumps: list[float] = []  # how far each draw would move the estimate, were it at that end
+    for draws, weight, lowest in terms:
+        end = 1.0 if weight * side > 0 else lowest
+        jumps += [abs(weight * (end - fmean(draws))) / len(draws)] * len(draws)
+    if (room := sum(jumps)) < 1e-12:
+        return 0.0
+    typical = sum(jump**3 for jump in jumps) / sum(jump**2 for jump in jumps)  # large jumps count the most
+    return room * (1 - pow(_MISS, typical / room))

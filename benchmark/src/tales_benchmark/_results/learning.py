@@ -10,13 +10,13 @@ from typing import Self
 from tales.suites import Suite
 from tales_benchmark._results.average import Average
 from tales_benchmark._results.episode import EpisodeResult
-from tales_benchmark._results.intervals import Interval, change_over_repeats, over_repeats
+from tales_benchmark._results.intervals import Interval, over_repeats
 from tales_benchmark._results.series import whole_series
 
 
 @dataclass(frozen=True)
 class Learning:
-    """A run's scores by attempt, from 0 to 1. An interval is over repeats, and `None` without them."""
+    """A run's scores by attempt, from 0 to 1. An interval is over repeats, and `None` with too few."""
 
     curve: list[float]
     """The score at each attempt, averaged as the run's overall score is."""
@@ -44,16 +44,16 @@ class Learning:
         scores = [Average(each, suite) for each in zip(*series, strict=True)]
         wins = [Average(each, suite, measure="won") for each in zip(*best, strict=True)]
         curve = [fmean(each.units.values()) for each in scores]
-        pairs = zip(scores[-1].samples, scores[0].samples, strict=True)
+        changes = [list(map(sub, *pair)) for pair in zip(scores[-1].samples, scores[0].samples, strict=True)]
         return cls(
             curve=curve,
-            curve_ci95=[over_repeats(each.samples, each.weights) for each in scores],
+            curve_ci95=[each.ci95 for each in scores],
             auc=area.overall,
-            auc_ci95=over_repeats(area.samples, area.weights),
+            auc_ci95=area.ci95,
             solved=[fmean(each.units.values()) for each in wins],
-            solved_ci95=[over_repeats(each.samples, each.weights) for each in wins],
+            solved_ci95=[each.ci95 for each in wins],
             gain=curve[-1] - curve[0],
-            gain_ci95=change_over_repeats([list(map(sub, *pair)) for pair in pairs], area.weights),
+            gain_ci95=over_repeats(changes, area.weights, lowest=-1.0) if attempts > 1 else None,
             games={game: [each.games[game] for each in scores] for game in area.games},
         )
 

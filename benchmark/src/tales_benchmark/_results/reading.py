@@ -46,7 +46,7 @@ def summarize(
             continue
         if log is not None:
             log = _cut(log, at_steps) if at_steps else log
-            episodes.append(EpisodeResult.of(log, judge.read(log)))
+            episodes.append(EpisodeResult.of(log, judge.read(log), run.manifest.settings.protocol))
             if visit:
                 visit(log)
     return result_of(run, episodes, unreadable, at_steps)

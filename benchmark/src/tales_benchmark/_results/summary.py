@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from tales import scoring
+from tales.adapter import SpecialCommand
 from tales.errors import StoreError
 from tales.registry import SUITE, env2task, latest_score_revision, own_folder
 from tales.store import Manifest, Run, RunSettings, Usage, read_episode
@@ -16,9 +17,10 @@ from tales.suites import Suite
 from tales_benchmark._results.average import Average
 from tales_benchmark._results.completion import Completion
 from tales_benchmark._results.episode import EpisodeResult
-from tales_benchmark._results.intervals import Interval, over_repeats
+from tales_benchmark._results.intervals import Interval
 from tales_benchmark._results.learning import Learning
 from tales_benchmark._results.series import counted
+from tales_benchmark._results.special_commands import KINDS, UNFAIR
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,18 @@ class RunResult:
     @property
     def nb_steps(self) -> int | None:
         """The limit on steps that the scores stand for. If a suite has several, it is the highest."""
-        return self.at_steps or self.settings.step_limit()
+        return self.step_limit()
+
+    def step_limit(self, game: str | None = None) -> int | None:
+        """Work out the limit on steps that a game's score stands for.
+
+        Args:
+            game: Its exact name. `None` asks for the highest of any game.
+
+        Returns:
+            The limit, or `None` if there is none.
+        """
+        return min(filter(None, [self.settings.step_limit(game), self.at_steps]), default=None)
 
     @property
     def suite(self) -> Suite | None:
@@ -107,12 +120,12 @@ class RunResult:
         """What is not as its suite has it: its `step limit`, `attempts`, `engine options` or `game files`."""
         if self.suite is None:
             return []
-        limits = ((game.steps, self.settings.nb_steps or game.steps) for game in self.suite.games.values())
         found = {
-            "step limit": any(own != min(played, self.at_steps or played) for own, played in limits),
+            "step limit": any(own.steps != self.step_limit(game) for game, own in self.suite.games.items()),
             "attempts": self.attempts != (self.suite.attempts or 1),
             "engine options": self.settings.options != self.suite.options,
-            "game files": self.generated or self.partial,
+            "game files": (self.generated and self.suite.split == "test")
+            or self.partial,  # no other is published
         }
         return [name for name, differs in found.items() if differs]
 
@@ -120,7 +133,14 @@ class RunResult:
     def predicted(self) -> float | None:
         """The score on all the benchmark's games, if its suite predicts it and was played whole, as it is."""
         line = self.suite.prediction if self.suite else None
-        if line is None or self.overall is None or self.narrowed or self.altered or self.completion.gaps:
+        if (
+            line is None
+            or self.overall is None
+            or self.narrowed
+            or self.altered
+            or self.completion.gaps
+            or self.unfair
+        ):
             return None
         return min(max(line.slope * self.overall + line.intercept, 0.0), 1.0)
 
@@ -173,8 +193,8 @@ class RunResult:
 
     @cached_property
     def ci95(self) -> Interval | None:
-        """How far `overall` might move if the same games were played again. `None` without repeats."""
-        return over_repeats(self._average.samples, self._average.weights)
+        """How far `overall` might move if the same games were played again. `None` with too few repeats."""
+        return self._average.ci95
 
     @cached_property
     def learning(self) -> Learning | None:
@@ -194,6 +214,17 @@ class RunResult:
             "refused": sum(episode.refused for episode in self.episodes),
             "cut_off": sum(episode.cut_off for episode in self.episodes),
         }
+
+    @cached_property
+    def special_commands(self) -> dict[SpecialCommand, int]:
+        """How many steps of the episodes that count played a chain, a debugging verb, a save and so on."""
+        counts = [episode.special_commands for episode in self.finished if episode.special_commands]
+        return {kind: sum(own[kind] for own in counts) for kind in KINDS}
+
+    @property
+    def unfair(self) -> bool:
+        """Whether chains or debugging verbs were played, so that it can't be compared with other runs."""
+        return any(self.special_commands[kind] for kind in UNFAIR)
 
     @cached_property
     def coverage_by_framework(self) -> dict[str, Coverage]:

@@ -124,6 +124,11 @@ def latest_score_revision(game: str, protocol: Protocol) -> int:
     return spec(game).score_revision if protocol == "standard" and game in env2task else 0
 
 
+def require_split(game: str, split: Split) -> None:
+    if split not in spec(game).splits:
+        raise UsageError(f"{game} has no {split!r} split. It has: {', '.join(spec(game).splits)}.")
+
+
 def locate(game: str, split: Split = "test", source: str | None = None) -> Instances:
     """Make sure that a game can be played here, and download it if it is not cached.
 
@@ -139,8 +144,7 @@ def locate(game: str, split: Split = "test", source: str | None = None) -> Insta
         UsageError: The game has no such split.
         Unavailable: Its engine can't run here, or its files can't be downloaded.
     """
-    if split not in spec(game).splits:
-        raise UsageError(f"{game} has no {split!r} split. It has: {', '.join(spec(game).splits)}.")
+    require_split(game, split)
     adapter = adapter_of(game)
     adapter.check()
     return adapter.locate(game, split, source)

@@ -6,14 +6,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from tales.adapter import Protocol
 from tales.errors import UsageError
 from tales.store import EpisodeLog, Usage
 from tales.text import write_sheet
 from tales_benchmark._extras import require_extra
 from tales_benchmark._interop.export import Request
-from tales_benchmark._report.labels import labels
+from tales_benchmark._report.labels import distinct_ids, labels
 from tales_benchmark._report.output import replacing, text_file
 from tales_benchmark._report.transcript import entries
+from tales_benchmark._results.special_commands import KINDS, kinds_by_step
 from tales_benchmark.results import EpisodeResult, RunResult
 
 Row = dict[str, Any]
@@ -50,6 +52,9 @@ EPISODES: Columns = {
     "attempt": int,
     "final_score": int,
     "reflection": str,
+    **{f"{kind}_commands": int for kind in KINDS},
+    "branch": bool,
+    "folder": str,
 }
 STEPS: Columns = {
     **_KEY,
@@ -72,6 +77,8 @@ STEPS: Columns = {
     "unknown_tokens": int,
     "no_command": bool,
     "attempt": int,
+    "special_commands": str,
+    "branch": bool,
 }
 _ROW_GROUP = 20_000
 
@@ -96,16 +103,22 @@ def _write(
     else:
         paths = [out / f"episodes{suffix}", out / f"steps{suffix}"]
     with opened(paths[0], EPISODES) as add_episodes, opened(paths[1], STEPS) as add_steps:
-        for run, label in zip(request.runs, labels([run.manifest for run in request.runs]), strict=True):
-            names = {"run": run.manifest.id, "label": label}
-            result = request.read(run, partial(_add_steps, add_steps, names))
+        for run, key, label in zip(
+            request.runs, distinct_ids(request.runs), labels(request.runs), strict=True
+        ):
+            names = {
+                "run": key,
+                "label": label,
+                "branch": run.manifest.is_branch,
+                "folder": str(run.folders[0]),
+            }
+            result = request.read(run, partial(_add_steps, add_steps, names, run.manifest.settings.protocol))
             add_episodes([names | _episode_row(result, episode) for episode in result.episodes])
     return paths
 
 
 def _episode_row(result: RunResult, episode: EpisodeResult) -> Row:
     settings, suite = result.settings, result.suite
-    limit = settings.step_limit(episode.env)
     return {
         **vars(episode),
         **vars(episode.diagnosis),
@@ -115,17 +128,19 @@ def _episode_row(result: RunResult, episode: EpisodeResult) -> Row:
         "agent": settings.agent,
         "protocol": settings.protocol,
         "assists": " ".join(settings.assists),
-        "nb_steps": min(filter(None, (limit, result.at_steps)), default=None),
+        "nb_steps": result.step_limit(episode.env),
         "suite": suite and suite.name,
         "group": suite.games[episode.env].group if suite and episode.env in suite.games else None,
         "won": episode.won if episode.status == "finished" else None,
         "final_score": episode.final_score,
         "split": settings.split,
+        **{f"{kind}_commands": (episode.special_commands or {}).get(kind) for kind in KINDS},
     }
 
 
-def _add_steps(add: Append, names: Row, log: EpisodeLog) -> None:
+def _add_steps(add: Append, names: Row, protocol: Protocol, log: EpisodeLog) -> None:
     key = {**vars(log.header), **names, "env": log.header.game}
+    special = kinds_by_step(log, protocol)
     rows = [
         {
             **key,
@@ -135,6 +150,7 @@ def _add_steps(add: Append, names: Row, log: EpisodeLog) -> None:
             "feedback": entry.step.text,
             "score_change": entry.change,
             "restarted": entry.step.restart is not None,
+            "special_commands": " ".join(special[entry.step.step - 1]) if special else None,
         }
         for entry in entries(log)
     ]

@@ -65,6 +65,7 @@ class Importer:
             admissible_commands=name["admissible"] == "1",
             game_seed=None if name["seed"] == "None" else int(name["seed"]),
             nb_steps=int(name["steps"] or self._guess_limit(path)),
+            protocol=totals.protocol if totals else "paper",
         )
         settings = setup.settings(rows or _first_row_nearby(path))
         try:

@@ -9,9 +9,11 @@ from typing import NamedTuple
 from pydantic import JsonValue
 
 from tales import registry
+from tales.adapter import Protocol
 from tales.store import Header, RunSettings
 from tales_benchmark._interop.tale_suite import ORIGIN
 from tales_benchmark._interop.tale_suite.rollout import Row, split_prompt
+from tales_benchmark._results.sampling import FLAGS, as_sent, overrides
 
 FILE_NAME = re.compile(r"a(?P<admissible>[01])_s(?P<seed>None|\d+)(?:_steps(?P<steps>[1-9]\d*))?")
 
@@ -27,6 +29,7 @@ _UIDS = {
     "walkthrough": "WalkthroughAgent",
     "human": "HumanAgent",
 }
+_LONGEST_REST = 60
 _FIELD = re.compile(r"{(\w+)}")
 _VALUES = {"llm": ".+", "seed": r"-?\d+|None", "conversation": "True|False"}
 _ONE_PROMPT = ("zero-shot", "react", "reasoning")
@@ -40,6 +43,8 @@ class Setup(NamedTuple):
     admissible_commands: bool
     game_seed: int | None
     nb_steps: int
+    protocol: Protocol = "paper"
+    """Only an export of ours can record another."""
 
     def settings(self, rows: Sequence[Row] = ()) -> RunSettings:
         agent, params, tag = _read_uid(self.uid)
@@ -53,7 +58,7 @@ class Setup(NamedTuple):
         return RunSettings(
             agent=agent,
             params=params,
-            protocol="paper",
+            protocol=self.protocol,
             assists=tuple(name for name in granted if granted[name]),
             nb_steps=self.nb_steps,
             game_seed=self.game_seed,
@@ -63,16 +68,27 @@ class Setup(NamedTuple):
 
 
 def uid(settings: RunSettings, header: Header) -> str:
-    """What tale-suite would call the agent of this episode."""
-    values = settings.params | ({} if header.agent_seed is None else {"seed": header.agent_seed})
-    name = settings.agent
-    if name in _UIDS:
-        name = _FIELD.sub(lambda field: str(values.get(field[1])), _UIDS[name])
-    else:
-        name += "".join(
-            f"_{mark}{values[key]}" for mark, key in (("", "llm"), ("s", "seed")) if values.get(key)
-        )
-    return f"{name}_{settings.tag}" if settings.tag else name
+    """What tale-suite would call the agent of this episode, and then what that name can't hold."""
+    given = overrides(settings)
+    own_seed = header.agent_seed is not None and "seed" not in given
+    values = as_sent(settings) | ({"seed": header.agent_seed} if own_seed else {})
+    template = _UIDS.get(settings.agent, "")
+    name = _FIELD.sub(lambda field: str(values.get(field[1])), template) or settings.agent + "".join(
+        f"_{mark}{values[key]}" for mark, key in (("", "llm"), ("s", "seed")) if values.get(key)
+    )
+    held = set(_FIELD.findall(template))
+    others = {option: value for option, value in given.items() if held.isdisjoint(FLAGS.get(option, ()))}
+    others |= {"extract": values["extract"]} if values.get("extract") else {}
+    rest = re.sub(
+        r"[^\w.=]+", "-", "_".join(f"{key}={others[key]}" for key in sorted(others)), flags=re.ASCII
+    )
+    if len(rest) > _LONGEST_REST:
+        rest = f"{rest[:_LONGEST_REST]}-{settings.id}"
+    return "_".join(filter(None, [name, rest, settings.tag]))
+
+
+def is_tale_suites(agent: str) -> bool:
+    return agent in _UIDS
 
 
 def file_name(settings: RunSettings, header: Header, nb_steps: int | None) -> str:

@@ -16,6 +16,7 @@ from pydantic import (
     ValidationError,
 )
 
+from tales.adapter import Protocol
 from tales.errors import StoreError
 from tales.store import Message, Text
 from tales.text import first_problem
@@ -67,13 +68,13 @@ class Totals(BaseModel):
     max_score: int | None = None
     norm_score: float | None = None
     duration: float = Field(default=0, allow_inf_nan=False)
-    # Only an export has these three, and only where tale-suite could not have played the episode.
+    # Only an export has these, and only where tale-suite could not have played the episode.
     resigned: bool = False
     thoughts: frozenset[int] = frozenset()
     """The steps that never reached the game. A row can't tell them from commands."""
     source: str | None = None
     score_revision: int = 0
-    """Only an episode from W&B has it."""
+    protocol: Protocol = "paper"
 
 
 def read_rows(path: Path) -> list[Row]:

@@ -15,6 +15,7 @@ from tales.text import plain
 from tales_benchmark._report import caveats, leaderboard, learning, published, wording
 from tales_benchmark._report.behaviour import Behaviour
 from tales_benchmark._report.foreknowledge import Evidence
+from tales_benchmark._report.labels import distinct_ids
 from tales_benchmark._report.output import text_file
 from tales_benchmark._report.page import data, heat_map
 from tales_benchmark._report.suites import suite_tables
@@ -37,7 +38,8 @@ def write(
         transcripts[f"{run}/{log.header.key}"] = base64.b64encode(gzip.compress(content, 6, mtime=0)).decode()
 
     with text_file(path) as file:
-        results = [summarize(run, at_steps, partial(pack, run.manifest.id)) for run in runs]
+        ids = dict(zip((run.folders for run in runs), distinct_ids(runs), strict=True))
+        results = [summarize(run, at_steps, partial(pack, ids[run.folders])) for run in runs]
         ranked = leaderboard.ranked(results)
         scripts = [_asset("vendor/chart.umd.min.js"), "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)]
         environment = jinja2.Environment(
@@ -53,7 +55,7 @@ def write(
             suite_tables=suite_tables(results),
             games=leaderboard.games_by_framework(results),
             heat_map=heat_map,
-            data=[data.run(label, result) for label, result in ranked],
+            data=[data.run(ids[result.folders], label, result) for label, result in ranked],
             transcripts=transcripts,
             scripts=scripts,
             script_hashes=[base64.b64encode(hashlib.sha256(s.encode()).digest()).decode() for s in scripts],

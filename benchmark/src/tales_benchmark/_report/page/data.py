@@ -10,17 +10,18 @@ from tales_benchmark._report.behaviour import curve
 from tales_benchmark._report.recall_gap import disguise_of
 from tales_benchmark._report.transcript import entries
 from tales_benchmark._results.episode import reflection_of
+from tales_benchmark._results.special_commands import KINDS
 from tales_benchmark.results import EpisodeResult, RunResult
 
 
-def run(label: str, result: RunResult) -> dict[str, Any]:
+def run(key: str, label: str, result: RunResult) -> dict[str, Any]:
     spent = Usage.sum(episode.usage for episode in result.finished)
     finished = len(result.finished) or 1
     parts = {"": result, **result.by_framework}
     scored = {episode.key for episode in result.finished}
     plotted = ("curve", "curve_ci95", "solved", "solved_ci95")
     return {
-        "id": result.id,
+        "id": key,
         "label": plain(label),
         "overall": result.overall,
         "limit": result.nb_steps,
@@ -47,6 +48,7 @@ def _episode(episode: EpisodeResult, result: RunResult, scored: bool) -> dict[st
         wording.count(found.deaths, "death"),
         found.rejected is not None and f"{found.rejected:,} rejected",
         found.no_command and f"{found.no_command:,} with no command",
+        episode.special_commands and wording.commands(episode.special_commands, KINDS),
         episode.tokens and wording.count(episode.tokens, "token"),
     ]
     return {

@@ -19,13 +19,13 @@ class Cell(NamedTuple):
     """The fields of the address that it opens."""
 
 
-def cell(run: RunResult, game: str) -> Cell | None:
+def cell(run: RunResult, key: str, game: str) -> Cell | None:
     """A marked cell opens an episode that earned the mark, and a failed one opens at its error."""
     if not (part := run.by_game.get(game)):
         return None
     marked = part.failed or part.unfinished
     first = (marked or part.episodes)[0]
-    link: dict[str, str | int] = {"run": run.id, "episode": first.key}
+    link: dict[str, str | int] = {"run": key, "episode": first.key}
     if part.failed:
         link["step"] = first.steps + 1
     if part.overall is not None:

@@ -144,8 +144,7 @@ def _select(patterns: list[str], folder: Path, split: Split) -> list[str]:
                     raise
             games |= dict.fromkeys(registry.select([path]))
     for game in games:
-        if split not in (splits := registry.spec(game).splits):
-            raise UsageError(f"{game} has no {split!r} split. It has: {', '.join(splits)}.")
+        registry.require_split(game, split)
     return list(games)
 
 
