@@ -4,12 +4,11 @@ from contextlib import contextmanager
 
 import pytest
 
-from support.model_calls import HELLO, in_turn, journalled
+from support.model_calls import HELLO, in_turn, instead_of_waiting, journalled
 from support.model_server import DROP, Answer, Failure, ModelServer
 from tales.errors import RunStopped, UsageError
 from tales_agents.llm_agents import ReasoningAgent, ZeroShotAgent
 from tales_models import Model
-from tales_models._concurrency import ConcurrencyLimit
 
 CLAUDE = "anthropic/claude-sonnet-4-5"
 
@@ -26,7 +25,7 @@ def anthropic(monkeypatch):
 
     monkeypatch.setenv("ANTHROPIC_API_KEY", "for-anthropic")
     monkeypatch.setenv("OPENAI_API_KEY", "for-openai")
-    monkeypatch.setattr(ConcurrencyLimit, "sleep", lambda self, seconds: None)
+    instead_of_waiting(monkeypatch, lambda seconds: None)
     return serve
 
 
@@ -121,7 +120,9 @@ def test_a_forwarded_request_has_its_tools_in_anthropics_shape(anthropic):
     body = server.requests[0].body
     assert (reply.text, calls, body["max_tokens"], body["tools"][0]["name"]) == ("look", [], 9, "go")
     assert [turn["content"][0]["type"] for turn in body["messages"]] == ["text", "tool_use", "tool_result"]
-    assert not server.tape.records
+    [(_, stored, options)] = server.tape.log.requests()
+    assert [message.as_dict() for message in stored] == [{"content": ""} | each for each in messages]
+    assert options["tools"] == [tool]
 
 
 def test_failures_are_retried_only_by_us(anthropic):

@@ -10,12 +10,12 @@ from email.utils import formatdate
 import openai
 import pytest
 
-from support.model_calls import HELLO, in_turn, journalled
+from support.model_calls import HELLO, in_turn, instead_of_waiting, journalled
 from support.model_server import DROP, OVERFLOW, Failure, ModelServer
 from tales.errors import RunStopped
 from tales.utils import is_recoverable_error
 from tales_models import Model, ModelFailed, _retries
-from tales_models._concurrency import ConcurrencyLimit
+from tales_models._loop import run
 from tales_models._request import Request
 
 
@@ -23,7 +23,7 @@ from tales_models._request import Request
 def pauses(monkeypatch):
     """The waits between tries, which are skipped."""
     taken = []
-    monkeypatch.setattr(ConcurrencyLimit, "sleep", lambda self, seconds: taken.append(seconds))
+    instead_of_waiting(monkeypatch, lambda seconds: taken.append(seconds))
     return taken
 
 
@@ -200,7 +200,7 @@ def test_a_server_that_goes_away_is_waited_for(pauses):
 def test_a_request_that_fails_while_others_succeed_fails_only_its_episode(monkeypatch):
     with ModelServer(lambda request: "look" if len(request.messages) == 1 else Failure(500)) as server:
         model = at(server, max_retries=3)
-        monkeypatch.setattr(ConcurrencyLimit, "sleep", lambda self, seconds: model.complete(HELLO[1:]))
+        instead_of_waiting(monkeypatch, lambda seconds: model.complete(HELLO[1:]))
         with pytest.raises(ModelFailed, match="failed on one request in 4 tries"):
             model.complete(HELLO)
         assert model.complete(HELLO[1:]).text == "look"
@@ -221,7 +221,7 @@ def test_a_request_that_is_only_ever_told_to_wait_keeps_its_place_while_others_s
 
     with ModelServer(crowded) as server:
         model = at(server, max_retries=3)
-        monkeypatch.setattr(ConcurrencyLimit, "sleep", lambda self, seconds: model.complete(HELLO[1:]))
+        instead_of_waiting(monkeypatch, lambda seconds: model.complete(HELLO[1:]))
         assert model.complete(HELLO).text == "look"
 
 
@@ -278,11 +278,11 @@ def test_concurrency_backs_off_to_what_the_server_takes_and_recovers(monkeypatch
     "failure",
     [Failure(429, headers={"Retry-After": "3"}), Failure(502, body=b"<p>Down"), Failure(0), OVERFLOW],
 )
-def test_a_later_request_is_sent_and_fails_as_the_first_which_the_library_builds(failure):
-    request = Request([{"role": "user", "content": "Hello."}], {}, {})
+def test_a_later_request_is_sent_and_fails_as_the_first(failure):
+    request = Request(HELLO, {}, {}, {})
     with ModelServer(fail=lambda request: request.number != 2 and failure) as server:
         endpoint = at(server)._endpoint
-        first, _, later = (endpoint.attempt(request) for _ in range(3))
+        first, _, later = (run(endpoint.attempt(request)) for _ in range(3))
     assert first == later
     assert len({(sent.path, tuple(sent.headers.items()), sent.raw) for sent in server.requests}) == 1
 

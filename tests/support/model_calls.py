@@ -1,11 +1,13 @@
 """Call a model inside an episode's journal, with no game."""
 
+import asyncio
 from contextlib import contextmanager
 
 from tales.errors import RunStopped
 from tales.journal import Message
 from tales.store import EpisodeLog, Header
 from tales_hosting._agent.journal import Journal
+from tales_models._concurrency import ConcurrencyLimit
 
 HELLO = [Message("system", "Play."), Message("user", "A hall.\n> ")]
 
@@ -43,3 +45,10 @@ def journalled():
 def in_turn(*outcomes):
     """A reply function that gives these, and then the last one again."""
     return lambda request: outcomes[min(request.number, len(outcomes)) - 1]
+
+
+def instead_of_waiting(monkeypatch, action):
+    """Call `action(seconds)` in place of each wait between tries."""
+    monkeypatch.setattr(
+        ConcurrencyLimit, "sleep", lambda self, seconds, _: asyncio.to_thread(action, seconds)
+    )

@@ -1,9 +1,10 @@
 """Reads a reply, in whichever shape its provider gives thinking, endings and token counts."""
 
-import json
+import secrets
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
+from tales.journal import ToolCall
 from tales_models._failures import BadAnswer
 from tales_models._request import Json
 
@@ -41,11 +42,17 @@ class Completion(NamedTuple):
     thinking: str = ""
     tokens: Tokens = Tokens()
     finish: Literal["stop", "length", "refusal", "overflow"] = "stop"
-    tool_calls: Sequence[Json] = ()
+    tool_calls: tuple[ToolCall, ...] = ()
+    provider_data: Json | None = None
 
 
-def read_completion(answer: Any, text: str, thinking: str, tokens: Tokens, calls: list[Json]) -> Completion:
-    """`answer` is the provider's whole document, and the rest is what the client has read of it."""
+def read_completion(
+    answer: Any, text: str, thinking: str, tokens: Tokens, calls: Sequence[ToolCall], kept: Json
+) -> Completion:
+    """`answer` is the provider's whole document, and the rest is what the client has read of it.
+
+    `kept` is what the provider needs sent back, if there are tool calls.
+    """
     message = at(answer, "choices", 0, "message")
     for name in ("reasoning_content", "reasoning"):
         if not thinking and isinstance(field := at(message, name), str):
@@ -54,7 +61,10 @@ def read_completion(answer: Any, text: str, thinking: str, tokens: Tokens, calls
     tokens = tokens._replace(tier=str(at(answer, "service_tier") or ""))
     if refusal := at(message, "refusal") or at(answer, "output", -1, "content", 0, "refusal"):
         text, finish = text or str(refusal), "refusal"
-    return Completion(text, thinking, tokens, finish, calls)
+    named = (call if call.id else call.model_copy(update={"id": secrets.token_hex(8)}) for call in calls)
+    return Completion(
+        text, thinking, tokens, finish, tuple(named), kept if calls and any(kept.values()) else None
+    )
 
 
 def read_tokens(input_tokens: object, output_tokens: object, details: object) -> Tokens:
@@ -86,10 +96,6 @@ def _charged(usage: object) -> float | None:
     upstream = at(usage, "cost_details", "upstream_inference_cost") if at(usage, "is_byok") else 0
     parts = at(usage, "cost"), upstream
     return sum(parts) if all(isinstance(each, int | float) and 0 <= each < 1e6 for each in parts) else None
-
-
-def tool_call(call_id: str | None, name: str, arguments: object) -> Json:
-    return {"id": call_id, "type": "function", "function": {"name": name, "arguments": json.dumps(arguments)}}
 
 
 def at(document: Any, *path: str | int) -> Any:

@@ -1,10 +1,14 @@
-"""Decides when a request may go out, for all the episodes that share a model."""
+"""Decides when a request may go out, for all the episodes that share a model.
 
+All of it runs on the one loop, so it needs no lock.
+"""
+
+import asyncio
 import math
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 
 from tales import journal
 from tales.errors import RunStopped
@@ -18,7 +22,7 @@ LONGEST_ALONE = 30
 
 
 class ConcurrencyLimit:
-    """Hold it (`with limit:`) while a request is in flight."""
+    """Hold it (`async with limit:`) while a request is in flight."""
 
     def __init__(self) -> None:
         self.limit = math.inf
@@ -26,64 +30,68 @@ class ConcurrencyLimit:
         self.stopped_at: float | None = None
         self._reason = ""
         self._in_flight = self.most_in_flight = 0
-        self._room = threading.Condition(threading.Lock())
+        self._queue, self._room = asyncio.Lock(), asyncio.Event()
         self._first_began: float | None = None
-        self.first_over = threading.Event()
+        self.first_over = asyncio.Event()
 
-    @contextmanager
-    def first_alone(self) -> Iterator[None]:
+    @asynccontextmanager
+    async def first_alone(self) -> AsyncIterator[None]:
         """Hold it around a call. The others wait for the first, which finds what the provider rejects."""
-        with self._room:
-            began = self._first_began
-            self._first_began = began or time.monotonic()
-        while began and time.monotonic() < began + LONGEST_ALONE and not self.first_over.wait(_POLL):
-            self._check()
+        began = self._first_began
+        self._first_began = began or time.monotonic()
+        while began and not self.first_over.is_set() and time.monotonic() < began + LONGEST_ALONE:
+            await self._wait(self.first_over)
         try:
             yield
         finally:
             self.first_over.set()
 
-    def __enter__(self) -> None:
-        while True:
-            with self._room:
-                if self.stopped_at is None and self._in_flight + 1 <= self.limit:
-                    self._in_flight += 1
-                    self.most_in_flight = max(self.most_in_flight, self._in_flight)
-                    return
-                if self.stopped_at is None:
-                    self._room.wait(_POLL)
-            self._check()
+    async def __aenter__(self) -> None:
+        if self._full or self._queue.locked():
+            async with self._queue:  # first come, first served
+                await self._check()
+                while self._full:
+                    self._room.clear()
+                    await self._wait(self._room)
+        if self.stopped_at is not None:
+            raise RunStopped(self._reason)
+        self._in_flight += 1
+        self.most_in_flight = max(self.most_in_flight, self._in_flight)
 
-    def __exit__(self, *_: object) -> None:
-        with self._room:
-            self._in_flight -= 1
-            self._room.notify(2)  # the limit may have grown too
+    async def __aexit__(self, *_: object) -> None:
+        self._in_flight -= 1
+        self._room.set()
+
+    @property
+    def _full(self) -> bool:
+        return self._in_flight + 1 > self.limit
 
     def speed_up(self) -> None:
-        with self._room:
-            self.replies += 1
-            self.limit += _RECOVERY
+        self.replies += 1
+        self.limit += _RECOVERY
 
     def slow_down(self) -> None:
-        with self._room:
-            self.limit = max(1, min(self.limit, self.most_in_flight) - 1)
+        self.limit = max(1, min(self.limit, self.most_in_flight) - 1)
 
     def stop(self, reason: str) -> RunStopped:
         """Let no more requests go out. Returns the error to raise."""
-        with self._room:
-            if self.stopped_at is None:
-                self._reason, self.stopped_at = reason, time.monotonic()
-            self._room.notify_all()
+        if self.stopped_at is None:
+            self._reason, self.stopped_at = reason, time.monotonic()
         return RunStopped(self._reason)
 
-    def sleep(self, seconds: float) -> None:
-        """Wait to try again, unless the run stops."""
+    async def sleep(self, seconds: float, cancelled: threading.Event | None) -> None:
+        """Wait to try again, unless the run stops or the request is cancelled."""
         end = time.monotonic() + seconds
-        while (left := end - time.monotonic()) > 0:
-            time.sleep(min(left, _POLL))
-            self._check()
+        while (left := end - time.monotonic()) > 0 and not (cancelled and cancelled.is_set()):
+            await asyncio.sleep(min(left, _POLL))
+            await self._check()
 
-    def _check(self) -> None:
+    async def _wait(self, event: asyncio.Event) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(event.wait(), _POLL)
+        await self._check()
+
+    async def _check(self) -> None:
         if self.stopped_at is not None:
             raise RunStopped(self._reason)
-        journal.check()
+        await asyncio.to_thread(journal.check)  # it may block

@@ -1,15 +1,15 @@
 """What all callers of one model share: its clients, its concurrency limit, and what it is known to reject."""
 
+import asyncio
 import math
 import os
-from contextlib import suppress
 from dataclasses import replace
 
 from tales.errors import UsageError
 from tales.journal import Reply, Usage
 from tales.redaction import bare_url, scrub
 from tales_models._clients.anthropic import AnthropicClient
-from tales_models._clients.openai import OpenAIChatClient, OpenAIPluginClient
+from tales_models._clients.openai import OpenAIChatClient, OpenAIPluginClient, OpenAIResponsesClient
 from tales_models._clients.plugin import PluginClient
 from tales_models._completion import Completion
 from tales_models._concurrency import ConcurrencyLimit
@@ -18,18 +18,21 @@ from tales_models._lookup import find_model, how_to_set_key
 from tales_models._options import OptionChooser
 from tales_models._prices import find_price
 from tales_models._request import Request
-from tales_models._sender import Sender
-from tales_models._settings import DEFAULT_TIMEOUT, Settings
+from tales_models._settings import Settings
+
+_CLIENTS = OpenAIChatClient, OpenAIResponsesClient, OpenAIPluginClient, AnthropicClient, PluginClient
+"""The best first."""
 
 
 class Endpoint:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._model = model = find_model(settings)
-        classes = OpenAIChatClient, OpenAIPluginClient, AnthropicClient, PluginClient  # the best first
-        self._client_class = next(each for each in classes if each.suits(model, settings.option))
-        self._idle: list[Sender] = []
-        self.options = OptionChooser(self._client_class(model, settings.request_timeout), settings)
+        best = next(each for each in _CLIENTS if each.suits(model, settings.option))
+        self._client = best(model, settings.request_timeout)
+        self.llm, self.max_retries = settings.llm, settings.max_retries
+        self.pid = os.getpid()
+        self.options = OptionChooser(self._client, settings)
         self.price = find_price(model, settings)
         self.concurrency = ConcurrencyLimit()
         self.takes_system_prompt = bool(getattr(model, "allows_system_prompt", True))
@@ -38,7 +41,7 @@ class Endpoint:
         self.warned_at = -math.inf
         self.key_advice = how_to_set_key(model)
 
-        address = getattr(model, "api_base", None) or os.getenv(self._client_class.address_variable)
+        address = getattr(model, "api_base", None) or os.getenv(best.address_variable)
         self.name = f"{settings.llm} at {bare_url(address)}" if address else settings.llm
         provider = str(model.needs_key or "").upper()
         usual = [f"{provider}_API_KEY", f"{provider}_BASE_URL"] * bool(provider)
@@ -50,31 +53,24 @@ class Endpoint:
         if self._model.needs_key and not self._model.key:
             raise UsageError(f"There is no API key for {self._settings.llm}. {self.key_advice}")
 
-    def attempt(self, request: Request) -> Completion | Failure:
+    async def attempt(self, request: Request) -> Completion | Failure:
         """Send a request once."""
-        sender = self._sender()
+        limit = asyncio.timeout(seconds := self._client.seconds)
         try:
-            completion = sender.send(request, self._settings.request_timeout or DEFAULT_TIMEOUT)
+            async with limit:
+                completion = await self._client.send(request)
         except Exception as error:
-            failure = diagnose(error)
+            late = TimeoutError(f"The whole reply did not come in {seconds:g} seconds.")
+            failure = diagnose(late if limit.expired() else error)
             self.reached |= failure.status is not None or failure.kind is Kind.BUSY
             return replace(failure, message=scrub(failure.message[:8000], self._secrets)[:4000])
-        finally:
-            self._idle.append(sender)
         self.reached = True
         self.concurrency.speed_up()
         return completion
 
-    def _sender(self) -> Sender:
-        with suppress(IndexError):
-            while True:
-                if (sender := self._idle.pop()).ready:
-                    return sender
-        return Sender(self._client_class(self._model, self._settings.request_timeout))
-
     def reply(self, completion: Completion) -> Reply:
         """The completion as it is stored, with its cost."""
-        text, thinking, tokens, finish, _ = completion
+        text, thinking, tokens, finish, calls, kept = completion
         usage = Usage(
             prompt=tokens.prompt,
             cached=tokens.cached,
@@ -82,4 +78,11 @@ class Endpoint:
             thinking=tokens.thinking,
             cost=self.price(tokens) if tokens.prompt or tokens.output else None,
         )
-        return Reply(text=text, thinking=thinking or None, usage=usage, finish=finish)
+        return Reply(
+            text=text,
+            thinking=thinking or None,
+            usage=usage,
+            finish=finish,
+            tool_calls=calls,
+            provider_data=kept,
+        )

@@ -74,10 +74,6 @@ _UNREADABLE_ERRORS = "JSONError|JSONDecodeError|IndexError"
 """From a plugin that parses a gateway's error page, or an empty body, without a look at the status."""
 
 
-def too_late(seconds: float) -> str:
-    return f"The whole reply did not come in {seconds:g} seconds."
-
-
 def diagnose(error: BaseException) -> Failure:
     response = getattr(error, "response", None)
     status = getattr(error, "status_code", None) or getattr(response, "status_code", None)

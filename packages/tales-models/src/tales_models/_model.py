@@ -1,5 +1,6 @@
 """`Model`, the class that callers use."""
 
+import os
 import threading
 import time
 from collections.abc import Iterable, Sequence
@@ -12,13 +13,10 @@ from tales.agent import Estimate
 from tales.errors import RunStopped, UsageError
 from tales.journal import Message, Reply
 from tales.redaction import hide
-from tales.rollout import split_thinking
-from tales.text import storable
-from tales_models._completion import Completion, Tokens
-from tales_models._failures import Kind
-from tales_models._options import CallSettings, Option, RequestOptions
-from tales_models._request import Json, Request
-from tales_models._retries import ModelFailed, Retries
+from tales_models._call import Call
+from tales_models._completion import Tokens, at
+from tales_models._options import CallSettings
+from tales_models._request import Json
 from tales_models._settings import DEFAULT_SEED, OPERATIONAL, Settings
 
 if TYPE_CHECKING:
@@ -102,6 +100,7 @@ class Model:
         self,
         messages: Sequence[Message],
         *,
+        tools: Sequence[Json] = (),
         temperature: float | None = None,
         max_tokens: int | None = None,
         reasoning: str | int | bool | None = None,
@@ -111,7 +110,10 @@ class Model:
         """Ask the model, with retries. In an episode the reply is stored, and resuming reads it back.
 
         Args:
-            messages: The whole conversation, oldest first.
+            messages: The whole conversation, oldest first. After a reply with `tool_calls`, add its
+                `message`, and then `Message("tool", result, tool_call_id=call.id)` for each call.
+            tools: What the model may call, each in OpenAI's chat form:
+                `{"type": "function", "function": {"name": ..., "description": ..., "parameters": ...}}`.
             temperature: The sampling temperature, or `None` for the provider's.
             max_tokens: The most tokens of the reply, or `None` for the provider's limit.
             reasoning: A level of effort, a budget in tokens, or `False` for as little as can be.
@@ -125,26 +127,28 @@ class Model:
         Raises:
             ModelFailed: This request can't succeed, though others may.
             RunStopped: No request can succeed, as with a bad key.
+            UsageError: There are no messages, or a tool is not in that form.
         """
-        paper = self._protocol == "paper"
-        call = CallSettings(temperature, max_tokens, self._seed, reasoning, self._cache, paper)
-        sent: dict[str, Any] = {}  # known only once the provider has taken them
+        return self._call(messages, tools, temperature, max_tokens, reasoning, must_fit, answer_only).make()
 
-        def send() -> Reply:
-            endpoint = self._ready_endpoint()
-            off = answer_only and reasoning is None and not (paper or endpoint.options.user_sets_thinking)
-            asked = call._replace(reasoning=False) if off else call
-            with endpoint.concurrency.first_alone():
-                completion, chosen = self._send(messages, asked, must_fit)
-            reply = endpoint.reply(completion)
-            sent.update(hide(chosen.options | chosen.body))
-            self._note(reply, chosen)
-            return reply if paper and reasoning is None else _thinking_apart(reply)
-
-        return journal.call(messages, sent, send)
+    async def acomplete(
+        self,
+        messages: Sequence[Message],
+        *,
+        tools: Sequence[Json] = (),
+        temperature: float | None = None,
+        max_tokens: int | None = None,
+        reasoning: str | int | bool | None = None,
+        must_fit: bool = False,
+        answer_only: bool = False,
+    ) -> Reply:
+        """`complete` for a coroutine, on any event loop. It has the same arguments, result and errors."""
+        return await self._call(
+            messages, tools, temperature, max_tokens, reasoning, must_fit, answer_only
+        ).amake()
 
     def chat(self, request: Json, cancelled: threading.Event | None = None) -> tuple[Reply, list[Json]]:
-        """Forward someone else's chat request, with retries. It is not stored in any episode.
+        """Forward someone else's chat request, with retries. In an episode it is stored, as with `complete`.
 
         Args:
             request: A body for OpenAI's `/chat/completions`. Its `messages`, `tools`, `response_format`
@@ -158,93 +162,49 @@ class Model:
         Raises:
             RequestRejected: The provider found fault with the request.
             ModelFailed: There was no reply for another reason.
-            RunStopped: The provider refuses the key or the account.
+            RunStopped: The provider refuses the key or the account, or the run is stopping.
         """
-        endpoint, cancelled = self._ready_endpoint(), cancelled or threading.Event()
-        chosen = endpoint.options.forward(request)
-        forwarded = {name: request[name] for name in _FORWARDED if name in request}
-        outgoing = Request(request["messages"], chosen.options, chosen.body, forwarded)
-        retries = Retries(endpoint, self._settings.max_retries, forwarded=True)
-        while True:
-            with endpoint.concurrency:
-                if cancelled.is_set():
-                    raise ModelFailed(f"The request to {endpoint.name} was cancelled.")
-                outcome = endpoint.attempt(outgoing)
-                if isinstance(outcome, Completion):
-                    return endpoint.reply(outcome), list(outcome.tool_calls)
-                pause = retries.pause_after(outcome, chosen)
-            cancelled.wait(pause)
+        fields = {name: request[name] for name in _FORWARDED if name in request}
+        reply = Call(self._ready_endpoint, request["messages"], fields, request, cancelled=cancelled).make()
+        return reply, [call.as_dict() for call in reply.tool_calls]
+
+    def _call(
+        self,
+        messages: Sequence[Message],
+        tools: Sequence[Json],
+        temperature: float | None,
+        max_tokens: int | None,
+        reasoning: str | int | bool | None,
+        must_fit: bool,
+        answer_only: bool,
+    ) -> Call:
+        if not messages:
+            raise UsageError("A request to a model needs at least one message.")
+        if not all(isinstance(at(tool, "function", "name"), str) for tool in tools):
+            raise UsageError('Give `tools` as a list of {"type": "function", "function": {"name": ...}}.')
+        paper = self._protocol == "paper"
+        settings = CallSettings(
+            temperature, max_tokens, self._seed, reasoning, self._cache, paper, answer_only
+        )
+        fields = {"tools": [{"type": "function", **tool} for tool in tools]} if tools else {}
+        return Call(self._ready_endpoint, messages, fields, settings, must_fit)
 
     @cached_property
     def _endpoint(self) -> "Endpoint":
         return _shared_endpoint(self._settings)
 
     def _ready_endpoint(self) -> "Endpoint":
+        if self._endpoint.pid != os.getpid():
+            del self._endpoint
         try:
             self._endpoint.require_key()
         except UsageError as error:  # every other caller would meet it too
             raise RunStopped(str(error)) from None
         return self._endpoint
 
-    def _send(
-        self, messages: Sequence[Message], call: CallSettings, must_fit: bool
-    ) -> tuple[Completion, RequestOptions]:
-        endpoint = self._endpoint
-        retries = Retries(endpoint, self._settings.max_retries)
-        suspects: list[Option] = []
-        while True:
-            with endpoint.concurrency:  # held until a failure is judged, so that nothing follows a fatal one
-                chosen = endpoint.options.choose(call, suspects)
-                if messages[0].role == "system" and not endpoint.takes_system_prompt:
-                    messages = self._without_system_role(messages)
-                turns = [{"role": role, "content": storable(content)} for role, content in messages]
-                outcome = endpoint.attempt(Request(turns, chosen.options, chosen.body))
-                if isinstance(outcome, Completion):
-                    endpoint.options.confirm(suspects)
-                    return outcome, chosen
-                if outcome.kind is Kind.REFUSAL:
-                    return Completion(finish="refusal"), chosen
-                if outcome.kind is Kind.OVERFLOW and not must_fit:
-                    return Completion(finish="overflow"), chosen
-                if outcome.kind is Kind.NO_SYSTEM_ROLE and messages[0].role == "system":
-                    endpoint.takes_system_prompt = False
-                    continue
-                if outcome.kind is Kind.REJECTED and (suspect := chosen.blamed_by(outcome.message)):
-                    suspects.append(suspect)
-                    continue
-                # A strict server may not say which field it does not know, and these are the least known.
-                switches = [option for setting, option in chosen.ours if setting == "thinking"]
-                first = not endpoint.concurrency.replies
-                if outcome.kind is Kind.REJECTED and first and call.reasoning is False and switches:
-                    suspects += switches
-                    continue
-                pause = retries.pause_after(outcome, chosen)
-            endpoint.concurrency.first_over.set()
-            endpoint.concurrency.sleep(pause)
-
-    def _without_system_role(self, messages: Sequence[Message]) -> list[Message]:
-        journal.note(
-            "no-system-role", f"{self._settings.llm} takes no system prompt, so it began the first user turn."
-        )
-        return [Message("user", "\n\n".join(message.content for message in messages[:2])), *messages[2:]]
-
-    def _note(self, reply: Reply, chosen: RequestOptions) -> None:
-        name = self._settings.llm
-        for option in chosen.left_out:
-            journal.note("option-left-out", f"{name} does not take {option} as given, so it was left out.")
-        if not reply.usage.total and reply.finish in ("stop", "length"):
-            journal.note("no-usage", f"{name} gave no token counts, so totals and budgets miss those calls.")
-
-
-def _thinking_apart(reply: Reply) -> Reply:
-    thinking, text = split_thinking(reply.text)
-    if thinking is None:
-        return reply
-    return reply.model_copy(update={"text": text, "thinking": (reply.thinking or "") + thinking or None})
-
 
 def _shared_endpoint(settings: Settings, *, fresh: bool = False) -> "Endpoint":
-    key = repr(settings.model_dump())
+    key = repr((os.getpid(), settings.model_dump()))
     with _endpoints_lock:
         from tales_models._endpoint import Endpoint
 

@@ -37,6 +37,7 @@ class CallSettings(NamedTuple):
     cache: bool = False
     paper: bool = False
     """The protocol is `paper`, whose requests stay as they were for the scores already made."""
+    answer_only: bool = False
 
 
 class RequestOptions(NamedTuple):
@@ -48,14 +49,18 @@ class RequestOptions(NamedTuple):
     """Those of both that the user did not set, and that may be given up, each after its setting's name."""
     left_out: list[str]
 
-    def blamed_by(self, error: str) -> Option | None:
-        """The first of our options that the provider's error names."""
+    def blamed_by(self, error: str, or_switches: bool) -> list[Option]:
+        """The first of our options that the provider's error names. Failing that, maybe the thinking's."""
+        if re.search(r"signature|thinking`? block", error):  # the history is at fault, and not the option
+            return []
         named = {
             match.start(): (name, value)
             for _, (name, value) in self.ours
             if (match := re.search(rf"\b({_ALIASES.get(name, name)})\b", error, re.IGNORECASE))
         }
-        return named[min(named)] if named else None
+        # A strict server may not say which field it does not know, and these are the least known.
+        switches = [option for setting, option in self.ours if or_switches and setting == "thinking"]
+        return [named[min(named)]] if named else switches
 
     def advice(self) -> str:
         """The flags that could make a provider take these options."""
@@ -99,15 +104,17 @@ class OptionChooser:
     def user_sets_thinking(self) -> bool:
         return bool(re.search("think|reasoning", repr((self._options, self._body))))
 
-    def choose(self, call: CallSettings, suspects: Sequence[Option] = ()) -> RequestOptions:
+    def choose(self, call: CallSettings | dict[str, Any], suspects: Sequence[Option] = ()) -> RequestOptions:
         """The options to send, but for those that are known or suspected to be rejected."""
+        if not isinstance(call, CallSettings):
+            return self._forward(call)
         rejected = [*self._rejected, *suspects]
         key = repr((call, rejected))  # as text, because False == 0
         if key not in self._chosen:
             self._chosen[key] = self._make(call, rejected)
         return self._chosen[key]
 
-    def forward(self, request: dict[str, Any]) -> RequestOptions:
+    def _forward(self, request: dict[str, Any]) -> RequestOptions:
         """The sampling fields of a chat request, as far as the model has them."""
         given = {name: request[name] for name in _SAMPLING if name in request}
         if self._client.custom_server and self._client.speaks_chat:

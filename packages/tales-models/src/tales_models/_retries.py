@@ -1,5 +1,6 @@
 """The one place that decides whether a failed request is sent again, and when."""
 
+import asyncio
 import logging
 import random
 import time
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from tales import journal
 from tales.errors import TalesError
+from tales.journal import Message
 from tales_models._completion import Completion
 from tales_models._failures import Failure, Kind
 from tales_models._options import RequestOptions
@@ -49,11 +51,11 @@ class Retries:
         self._count = 0
         self._replies_lately = self._limit.replies
 
-    def pause_after(self, failure: Failure, chosen: RequestOptions) -> float:
+    async def pause_after(self, failure: Failure, chosen: RequestOptions) -> float:
         """The seconds to wait before the next try. Raises if there is to be none."""
         name, said = self._endpoint.name, f"It said: {failure.message}"
         if failure.kind in (*_REJECTED, Kind.OVERFLOW) and not self._limit.replies:
-            tested = self._test(chosen)
+            tested = await self._test(chosen)
             if isinstance(tested, Failure) and tested.kind is failure.kind:
                 raise self._limit.stop(f"{name} rejects even the simplest request. {chosen.advice()} {said}")
         # The words of a bad request's error may be quoted from the request.
@@ -92,7 +94,7 @@ class Retries:
             fewer = ", or lower --concurrency" if self._limit.most_in_flight > 1 else ""
             advice = f"If it is only slow, raise --request-timeout or --max-retries{fewer}."
             if failure.kind is Kind.TRANSIENT and self._limit.replies == self._replies_lately:
-                self._test(chosen)  # there may be no other request to judge by
+                await self._test(chosen)  # there may be no other request to judge by
             if self._limit.replies > self._replies_lately:  # others get through, so the fault is this one's
                 raise ModelFailed(f"{name} failed on one request in {tries}. {advice} {said}")
             raise self._give_up(f"{name} gave no reply in {tries}. {advice} {said}")
@@ -105,10 +107,10 @@ class Retries:
         if pause > 5 and time.monotonic() > self._endpoint.warned_at + _WARNING_GAP:  # it looks like a hang
             level, self._endpoint.warned_at = logging.WARNING, time.monotonic()
         _log.log(level, "%s: try %d failed; the next is in %.1f s. %s", name, self._count, pause, said)
-        journal.retrying(f"Try {self._count} of {most + 1} failed. {said}")
+        await asyncio.to_thread(journal.retrying, f"Try {self._count} of {most + 1} failed. {said}")
         return pause
 
-    def _test(self, chosen: RequestOptions) -> Completion | Failure | None:
+    async def _test(self, chosen: RequestOptions) -> Completion | Failure | None:
         """Send the same options with a trivial message, to tell one bad request from a bad set-up."""
-        request = Request([{"role": "user", "content": TEST_MESSAGE}], chosen.options, chosen.body)
-        return None if self._forwarded else self._endpoint.attempt(request)
+        request = Request([Message("user", TEST_MESSAGE)], chosen.options, chosen.body, {})
+        return None if self._forwarded else await self._endpoint.attempt(request)

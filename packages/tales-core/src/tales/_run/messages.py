@@ -105,7 +105,7 @@ def _tool_call(call: Mapping[str, Any]) -> ToolCall:
     arguments = call["function"].get("arguments") or "{}"
     return ToolCall(
         id=str(call.get("id") or ""),
-        name=call["function"]["name"],
+        name=call["function"].get("name") or "",
         arguments=arguments if isinstance(arguments, str) else json.dumps(arguments),
         extra_content=call.get("extra_content"),
     )

@@ -1,12 +1,17 @@
 """The client for the models of the `llm-anthropic` plugin."""
 
-import weakref
+import json
+import os
 from contextlib import suppress
 from typing import Any
 
-from tales_models._clients.http import Connection
-from tales_models._clients.plugin import PluginClient, without_blanks
-from tales_models._completion import Completion, at, read_completion, read_tokens, tool_call
+import httpx2
+from llm.parts import Part, ReasoningPart, TextPart, ToolCallPart
+
+from tales.journal import ToolCall
+from tales_models._clients.http import Transport
+from tales_models._clients.plugin import PluginClient
+from tales_models._completion import Completion, at, read_completion, read_tokens
 from tales_models._failures import BadAnswer
 from tales_models._request import Json, Request
 
@@ -26,36 +31,42 @@ class AnthropicClient(PluginClient):
         return type(model).__module__ == "llm_anthropic"
 
     def __init__(self, model: Any, timeout: float | None) -> None:
-        from anthropic import Anthropic  # it comes with the plugin
+        from anthropic import AsyncAnthropic  # it comes with the plugin
 
         super().__init__(model, timeout)
         if model.supports_thinking and not model.supports_adaptive_thinking:
             self.body_fields = ("thinking_budget",)
-        http = Connection(timeout, follow_redirects=False)
-        self.close = weakref.finalize(self, http.close)
-        self._sdk = Anthropic(
-            api_key=model.key, base_url=model.base_url, timeout=http.timeout, max_retries=0, http_client=http
+        address = model.base_url or os.getenv(self.address_variable) or "https://api.anthropic.com"
+        http = httpx2.AsyncClient(transport=Transport(address, timeout))
+        self._sdk = AsyncAnthropic(
+            api_key=model.key, base_url=model.base_url, timeout=self.seconds, max_retries=0, http_client=http
         )
 
-    def send(self, request: Request) -> Completion:
-        arguments = self.arguments(request, without_blanks(request.messages))
+    async def send(self, request: Request) -> Completion:
+        arguments = self.arguments(request)
         if getattr(self.model, "always_thinks", False) and request.options.get("thinking") is False:
             arguments["options"] = request.options | {"thinking": None, "thinking_effort": "low"}
         prompt = self.model.prompt(**arguments).prompt  # nothing is sent until a response is read
         fields, message = self._fields(prompt, request.body), {}
         api: Any = self._sdk.beta.messages if "betas" in fields else self._sdk.messages
-        with suppress(AssertionError), api.stream(**fields) as stream:  # it asserts that a message came
-            message = stream.get_final_message().to_dict(warnings=False)
+        with suppress(AssertionError):  # it asserts that a message came
+            async with api.stream(**fields) as stream:
+                message = (await stream.get_final_message()).to_dict(warnings=False)
         if not message.get("stop_reason"):
             raise BadAnswer("The reply ended early.")
 
         blocks, usage = message["content"], message.get("usage")
         text, thinking = ("".join(block.get(kind, "") for block in blocks) for kind in ("text", "thinking"))
-        calls = [tool_call(b["id"], b["name"], b["input"]) for b in blocks if b["type"] == "tool_use"]
+        calls = [
+            ToolCall(id=b["id"], name=b["name"], arguments=json.dumps(b["input"]))
+            for b in blocks
+            if b["type"] == "tool_use"
+        ]
         tokens = read_tokens(at(usage, "input_tokens"), at(usage, "output_tokens"), usage)
         if message["stop_reason"] == "refusal":  # what came before it is no answer
             return Completion(tokens=tokens, finish="refusal")
-        return read_completion(message, self.model.prefill_text(prompt) + text, thinking, tokens, calls)
+        kept = {self.form: [part.to_dict() for part in map(_part, blocks) if part]}
+        return read_completion(message, self.model.prefill_text(prompt) + text, thinking, tokens, calls, kept)
 
     def _fields(self, prompt: Any, body: Json) -> Json:
         fields: Json = self.model.build_kwargs(prompt, None)
@@ -70,4 +81,17 @@ class AnthropicClient(PluginClient):
         # The plugin caches up to the last turn, but that one may not come again as it is now.
         if prompt.options.cache and len(fields["messages"]) > 1:
             fields["messages"][-2]["content"][-1]["cache_control"] = {"type": "ephemeral"}
-        return fields
+        extra.setdefault(
+            "messages", fields["messages"]
+        )  # there the library does not walk them, which is slow
+        return fields | {"messages": []}
+
+
+def _part(block: Json) -> Part | None:
+    """The part from which the plugin makes this block again."""
+    if block["type"] in ("thinking", "redacted_thinking"):
+        signed = {name: block[name] for name in ("type", "signature", "data") if name in block}
+        return ReasoningPart(block.get("thinking", ""), provider_metadata={"anthropic": signed})
+    if block["type"] == "tool_use":
+        return ToolCallPart(name=block["name"], arguments=block["input"], tool_call_id=block["id"])
+    return TextPart(block["text"]) if block.get("text", "").strip() else None

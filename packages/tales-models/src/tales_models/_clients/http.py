@@ -1,72 +1,134 @@
-"""The connection that a client keeps alive."""
+"""Requests go by aiohttp, which takes a tenth of the CPU time of httpx and the providers' libraries."""
 
-from functools import cache
+import asyncio
+import atexit
+import os
+import weakref
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache, cached_property
+from ipaddress import ip_address, ip_network
 from typing import Any
-from urllib.request import getproxies
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
+import aiohttp
 import httpx2
 from pydantic import TypeAdapter
 
-from tales_models._clients.plain_http import PlainTransport
-from tales_models._settings import DEFAULT_TIMEOUT
+from tales_models._loop import run
 
 JSON = TypeAdapter[Any](Any)
 """It is several times faster than the `json` module on a long history."""
+IDLE_SECONDS = 4
+"""An idle connection is not used after this. Servers such as vLLM's close theirs after 5."""
 _tls_context = cache(httpx2.create_ssl_context)  # making one takes as long as dozens of requests
 
 
-class Connection(httpx2.Client):
-    """For one thread at a time: a pool shared by all would look over each connection for each request."""
+class StatusError(Exception):
+    def __init__(self, status: int, headers: Mapping[str, str], content: bytes) -> None:
+        self.response = httpx2.Response(status, headers=_plain(headers), content=content)
+        text = self.response.text
+        with suppress(ValueError):
+            self.response.json()
+            text = ""  # `diagnose` picks the texts out of it
+        super().__init__(f"Error code: {status} {text}")
 
-    def __init__(self, timeout: float | None, follow_redirects: bool) -> None:
-        seconds, connect_seconds = timeout or DEFAULT_TIMEOUT, min(timeout or 10, 10)
-        limits = httpx2.Timeout(seconds, connect=connect_seconds)
-        self._plain = (
-            None if getproxies().keys() & {"http", "all"} else PlainTransport(seconds, connect_seconds)
+
+class Transport(httpx2.AsyncBaseTransport):
+    """Posts to one address. A provider's library can send through it too. Use it only on the loop."""
+
+    def __init__(self, address: str, timeout: float | None) -> None:
+        self._limits = aiohttp.ClientTimeout(sock_connect=min(timeout or 10, 10))
+        self._proxy = _proxy_for(address)
+
+    async def post(self, url: str, headers: Mapping[str, str], body: bytes) -> bytes:
+        status, received, content = await self._send(url, headers, body)
+        if status >= 300:
+            raise StatusError(status, received, content)
+        return content
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        sent = str(request.url), dict(request.headers), request.content
+        status, received, content = await self._send(
+            *sent, redirects=False
+        )  # its key is in a header of its own
+        return httpx2.Response(status, headers=_plain(received), content=content)
+
+    async def _send(
+        self, url: str, headers: Mapping[str, str], body: bytes, redirects: bool = True
+    ) -> tuple[int, Mapping[str, str], bytes]:
+        if self._proxy and self._proxy.startswith("socks"):  # aiohttp has none
+            answer = await self._socks.post(url, headers=headers, content=body, follow_redirects=redirects)
+            return answer.status_code, answer.headers, answer.content
+        secure = url.startswith("https") or (self._proxy or "").startswith("https")
+        options: Any = {"ssl": _tls_context()} if secure else {}
+        try:
+            async with self._session.post(
+                url, headers=headers, data=body, proxy=self._proxy, allow_redirects=redirects, **options
+            ) as response:
+                return response.status, response.headers, await response.read()
+        except aiohttp.ClientError as error:
+            raise _without_address(error) from None
+
+    @cached_property
+    def _socks(self) -> httpx2.AsyncClient:
+        return httpx2.AsyncClient(proxy=self._proxy, timeout=None, limits=httpx2.Limits())
+
+    @cached_property
+    def _session(self) -> aiohttp.ClientSession:
+        session = aiohttp.ClientSession(
+            connector=_connector(os.getpid()),
+            connector_owner=False,
+            cookie_jar=aiohttp.CookieJar(unsafe=True),  # or it ignores a server that has no name
+            timeout=self._limits,
+            max_field_size=1 << 16,
         )
-        mounts = {"http://": self._plain} if self._plain else None
-        super().__init__(
-            verify=_tls_context(), timeout=limits, follow_redirects=follow_redirects, mounts=mounts
-        )
-        self.extra_body: dict[str, Any] = {}
-        """Fields to add to a request that a plugin has built."""
-        self.failed: httpx2.Response | Exception | None = None
-        """How a request ended that was sent without the library, which gets this to make its usual error."""
-
-    def send(self, request: httpx2.Request, **arguments: Any) -> httpx2.Response:
-        if isinstance(self.failed, Exception):
-            raise self.failed
-        if self.failed:
-            return self.failed
-        if self.extra_body:
-            body = JSON.dump_json(JSON.validate_json(request.read()) | self.extra_body)
-            request = _with_body(request, body)
-        return super().send(request, **arguments)
-
-    def plain_for(self, request: httpx2.Request) -> PlainTransport | None:
-        return self._plain if request.url.scheme == "http" else None
-
-    def send_again(self, request: httpx2.Request, body: bytes) -> httpx2.Response:
-        """Send an earlier request with another body. Over `http://` it skips httpx's slow layers."""
-        request = _with_body(request, body)
-        if not (plain := self.plain_for(request)):
-            return self.send(request)
-        response = plain.handle_request(request)
-        response.request = request
-        response.read()
-        if "set-cookie" in response.headers:
-            self.cookies.extract_cookies(response)
-        return self.send(request) if response.has_redirect_location else response
+        weakref.finalize(self, session.detach)
+        return session
 
 
-def _with_body(request: httpx2.Request, body: bytes) -> httpx2.Request:
-    copy = httpx2.Request(
-        request.method,
-        request.url,
-        headers=request.headers,
-        stream=httpx2.ByteStream(body),
-        extensions=request.extensions,
-    )
-    copy.headers["Content-Length"] = str(len(body))
-    copy.read()
-    return copy
+@cache
+def _connector(pid: int) -> aiohttp.TCPConnector:
+    connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=IDLE_SECONDS)
+
+    async def close() -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(connector.close(), 1)
+
+    atexit.register(lambda: os.getpid() == pid and run(close()))
+    return connector
+
+
+def _proxy_for(address: str) -> str | None:
+    """aiohttp would look it up again in a thread for each request, and send logins from `.netrc`."""
+    url, proxies = urlsplit(address), getproxies()
+    proxy, host = proxies.get(url.scheme) or proxies.get("all"), url.hostname or ""
+    if not proxy or proxy_bypass(host) or proxy_bypass(url.netloc):
+        return None
+    for exempt in map(str.strip, proxies.get("no", "").split(",")):
+        with suppress(ValueError):
+            if exempt in ("*", f"{url.scheme}://{url.netloc}") or ip_address(host) in ip_network(
+                exempt, False
+            ):
+                return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def _without_address(error: aiohttp.ClientError) -> httpx2.TransportError:
+    """aiohttp's own messages quote the address, which may hold a key."""
+    if isinstance(error, aiohttp.ClientConnectorError):
+        cause = error.__cause__ or error.os_error
+        number = cause.errno if isinstance(cause, ConnectionError) else None
+        return httpx2.ConnectError(os.strerror(number) if number else str(cause))
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        return httpx2.ConnectError(f"The proxy answered {error.status} {error.message}.")
+    if isinstance(error, aiohttp.ConnectionTimeoutError):
+        return httpx2.ConnectTimeout("No connection was made in time.")
+    return httpx2.ReadError(f"No whole answer came ({type(error).__name__}).")
+
+
+def _plain(headers: Mapping[str, str]) -> list[tuple[bytes, bytes]]:
+    """The headers of an answer whose body has been decompressed."""
+    kept = ((name, text) for name, text in headers.items() if name.lower() != "content-encoding")
+    return [(name.encode(errors="replace"), text.encode(errors="replace")) for name, text in kept]

@@ -1,26 +1,31 @@
 """The clients for OpenAI, and for any server that speaks its protocols."""
 
+import copy
+import inspect
 import json
 import os
-import weakref
+from functools import partial
+from types import SimpleNamespace
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-import httpx2
-import llm
 import openai
 from llm.default_plugins.openai_models import Chat, Responses
 
+from tales.journal import Message, ToolCall
 from tales.redaction import bare_url, basic_login
-from tales_models._clients.http import JSON, Connection
+from tales_models._clients.http import JSON, Transport
 from tales_models._clients.plugin import PluginClient
 from tales_models._completion import Completion, at, read_completion, read_finish, read_tokens
 from tales_models._failures import BadAnswer
-from tales_models._request import Json, Request, message_text
+from tales_models._request import Json, Request, own_form, parsed_arguments
+
+_THINKING = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
+"""The fields of a chat message that servers want back with its tool calls."""
 
 
 class OpenAIPluginClient(PluginClient):
-    """`llm` builds the request and reads the reply, over our connection. It serves the Responses API."""
+    """For a model that uses OpenAI's library in a way of its own, such as one that only completes text."""
 
     takes_body = True
     address_variable = "OPENAI_BASE_URL"
@@ -32,30 +37,57 @@ class OpenAIPluginClient(PluginClient):
     def __init__(self, model: Any, timeout: float | None) -> None:
         super().__init__(model, timeout)
         self.custom_server = bool(model.api_base)
-        self.adds_summary = type(model) is Responses and not self.speaks_chat
-        self._http = http = Connection(timeout, follow_redirects=True)
-        self.close = weakref.finalize(self, http.close)
-        settings = {"api_key": model.key or "none", "timeout": http.timeout, **_address(model)}
-        self._sdk = sdk = openai.OpenAI(http_client=http, max_retries=0, **settings)
-        if model.api_base:
-            sdk.organization = sdk.project = None
-        self.model.get_client = lambda key: sdk
+        settings = {"api_key": model.key or "none", "timeout": self.seconds, **_address(model)}
+        self._sdk = openai.OpenAI(max_retries=0, **settings)
 
-    def send(self, request: Request) -> Completion:
-        messages, body = request.messages, request.body
-        if type(self.model).execute is Responses.execute and request.forwarded is None:
-            # The libraries would make the same `input` by several slow passes over the history.
-            body = {"input": [each for each in messages if each["role"] != "system"]} | body
-            messages = [each for each in messages[:-1] if each["role"] == "system"] + messages[-1:]
-        self._http.extra_body = body
-        hide = self.adds_summary and "reasoning_summary" not in request.options
-        arguments = self.arguments(request, messages)
-        return self.read(self.model.prompt(stream=False, hide_reasoning=hide, **arguments))
+    def model_for(self, request: Request) -> Any:
+        model, sdk = copy.copy(self.model), self._sdk.copy()
+        for api in (sdk.completions, sdk.chat.completions):
+            vars(api)["create"] = partial(api.create, extra_body=request.body)
+        model.get_client = lambda key: sdk
+        return model
 
 
-class OpenAIChatClient(OpenAIPluginClient):
-    """Posts to `/chat/completions` itself: the libraries walk the history slowly, and trust the answer."""
+class _DirectClient(OpenAIPluginClient):
+    """The libraries give the address and the options. They are slow over a history, so we post it."""
 
+    path: str
+
+    def __init__(self, model: Any, timeout: float | None) -> None:
+        super().__init__(model, timeout)
+        sdk = self._sdk
+        self._url = str(sdk.base_url.join(self.path).copy_merge_params(sdk.default_query))
+        headers = {name.lower(): text for name, text in (sdk.auth_headers | sdk.default_headers).items()}
+        self._headers = {name: text for name, text in headers.items() if isinstance(text, str)}
+        self._transport = Transport(self._url, timeout)
+        self._last: tuple[bytes, Json] = (b"", {})
+
+    async def send(self, request: Request) -> Completion:
+        if (key := JSON.dump_json((request.options, request.fields))) != self._last[0]:
+            fields = self._fields(request)
+            self._last = key, fields | (fields.pop("extra_body", None) or {})
+        body = JSON.dump_json(self._last[1] | self._history(request) | request.body)
+        answer = (await self._transport.post(self._url, self._headers, body)).decode(errors="replace")
+        document = None
+        try:
+            return self._read(document := json.loads(answer))
+        except (ValueError, LookupError, TypeError, AttributeError):
+            read_finish(at(document, 0) or document)  # Gemini puts its error in a list
+            raise BadAnswer(f"The answer is not a chat completion: {answer}") from None
+
+    def _fields(self, request: Request) -> Json:
+        """All of the body but the history."""
+        raise NotImplementedError
+
+    def _history(self, request: Request) -> Json:
+        raise NotImplementedError
+
+    def _read(self, document: Any) -> Completion:
+        raise NotImplementedError
+
+
+class OpenAIChatClient(_DirectClient):
+    path = "chat/completions"
     speaks_chat = True
 
     @staticmethod
@@ -69,50 +101,118 @@ class OpenAIChatClient(OpenAIPluginClient):
     def __init__(self, model: Any, timeout: float | None) -> None:
         super().__init__(model, timeout)
         self.body_fields = ("max_completion_tokens", *["chat_template_kwargs"] * self.custom_server)
-        self._first: httpx2.Request | None = None
 
-    def send(self, request: Request) -> Completion:
-        model, messages = self.model, request.messages
-        prompt = llm.Prompt(None, model, options=model.Options(**request.options))  # type: ignore[no-untyped-call]
-        if type(model).build_messages is not Chat.build_messages:  # a plugin has its own form for them
-            messages = model.build_messages(model.prompt(**self.arguments(request, messages)).prompt, None)
+    def _fields(self, request: Request) -> Json:
+        fields = self.model.build_kwargs(self.model.prompt(options=request.options).prompt, False)
         # Streaming would lose `reasoning_content`, and costs more.
-        body = {"model": model.model_name or model.model_id, "messages": messages, "stream": False}
-        body |= model.build_kwargs(prompt, False)
-        body |= body.pop("extra_body", {}) | (request.forwarded or {}) | request.body
-        return _read(self._post(JSON.dump_json(body)).content.decode(errors="replace"))
+        return {
+            "model": self.model.model_name or self.model.model_id,
+            "stream": False,
+            **fields,
+            **request.fields,
+        }
 
-    def _post(self, body: bytes) -> httpx2.Response:
-        """The library builds the first request. That is slow, so later ones copy its address and headers."""
-        http, first = self._http, self._first
-        if first and not (http.cookies or "cookie" in first.headers):  # those change between requests
-            try:
-                if (response := http.send_again(first, body)).is_success:
-                    return response
-                http.failed = response
-            except httpx2.RequestError as error:
-                http.failed = error
+    def _history(self, request: Request) -> Json:
+        model = self.model
+        if type(model).build_messages is not Chat.build_messages:  # a plugin has its own form for them
+            return {"messages": model.build_messages(model.prompt(**self.arguments(request)).prompt, None)}
+        return {
+            "messages": [
+                _chat_turn(m) if vars(m) else {"role": m[0], "content": m[1]} for m in request.messages
+            ]
+        }
+
+    def _read(self, document: Any) -> Completion:
+        turn, usage = document["choices"][0].get("message", {}), document.get("usage")
+        message = Message.of(turn | {"role": "assistant"})
+        tokens = read_tokens(at(usage, "prompt_tokens"), at(usage, "completion_tokens"), usage)
+        kept = {name: turn[name] for name in _THINKING if turn.get(name) is not None}
+        return read_completion(document, message.content, "", tokens, message.tool_calls, {"chat": kept})
+
+
+class _Built(BaseException):
+    """Stops the plugin at the point where it would send its request."""
+
+    @classmethod
+    def throw(cls, **fields: Any) -> None:
+        raise cls(fields)
+
+
+class OpenAIResponsesClient(_DirectClient):
+    path = "responses"
+
+    @staticmethod
+    def suits(model: Any, options: Json) -> bool:
+        return OpenAIPluginClient.suits(model, options) and isinstance(model, Responses)
+
+    def __init__(self, model: Any, timeout: float | None) -> None:
+        super().__init__(model, timeout)
+        self.adds_summary = type(model) is Responses
+        self.model.get_client = lambda key: SimpleNamespace(responses=SimpleNamespace(create=_Built.throw))
+
+    def _fields(self, request: Request) -> Json:
+        hide = self.adds_summary and "reasoning_summary" not in request.options
+        arguments = self.arguments(request._replace(messages=[]))
         try:
-            response = self._sdk.post("/chat/completions", content=body, cast_to=httpx2.Response)
-        finally:
-            http.failed = None
-        self._first = (*response.history, response)[0].request
-        self.keeps_time = not response.history and bool(http.plain_for(self._first))
-        return response
+            self.model.prompt(stream=False, hide_reasoning=hide, **arguments).text()
+        except _Built as built:
+            inspect.signature(self._sdk.responses.create).bind(**built.args[0])  # the API has no `seed`
+            return dict(built.args[0])
+        raise ValueError(f"The plugin of {self.model.model_id} made no request.")
+
+    def _history(self, request: Request) -> Json:
+        items: list[Json] = []
+        history: Json = {"input": items}
+        for message in request.messages:
+            role, content = message
+            if role == "system":
+                history["instructions"] = content
+            elif role == "tool":
+                items.append(
+                    {"type": "function_call_output", "call_id": message.tool_call_id, "output": content}
+                )
+            elif message.tool_calls:
+                items += own_form(message, "responses") or _call_items(message)
+            else:
+                items.append({"role": role, "content": content})
+        return history
+
+    def _read(self, document: Any) -> Completion:
+        items, usage = document["output"], document.get("usage")
+
+        def text_of(kind: str) -> str:
+            chosen = [item for item in items if item["type"] == kind]
+            parts = [
+                part for item in chosen for name in ("summary", "content") for part in item.get(name) or ()
+            ]
+            return "".join(part.get("text") or "" for part in parts)
+
+        calls = [
+            ToolCall(id=item["call_id"], name=item["name"], arguments=item["arguments"] or "{}")
+            for item in items
+            if item["type"] == "function_call"
+        ]
+        tokens = read_tokens(at(usage, "input_tokens"), at(usage, "output_tokens"), usage)
+        # The server stores nothing, so it rejects reasoning that comes back as a bare id.
+        whole = all(i.get("encrypted_content") or i.get("content") for i in items if i["type"] == "reasoning")
+        kept = {"responses": items if whole else None}
+        return read_completion(document, text_of("message"), text_of("reasoning"), tokens, calls, kept)
 
 
-def _read(answer: str) -> Completion:
-    document = None
-    try:
-        document = json.loads(answer)
-        message = document["choices"][0].get("message", {})
-        text = message_text(message)
-    except (ValueError, LookupError, TypeError, AttributeError):
-        read_finish(at(document, 0) or document)  # Gemini puts its error in a list
-        raise BadAnswer(f"The answer is not a chat completion: {answer}") from None
-    usage = at(document, "usage")
-    tokens = read_tokens(at(usage, "prompt_tokens"), at(usage, "completion_tokens"), usage)
-    return read_completion(document, text, "", tokens, message.get("tool_calls") or [])
+def _chat_turn(message: Message) -> Json:
+    turn: Json = message.as_dict() | (own_form(message, "chat") or {})
+    for call, sent in zip(message.tool_calls, turn.get("tool_calls", ()), strict=True):
+        if not parsed_arguments(call):
+            sent["function"]["arguments"] = "{}"
+    return turn
+
+
+def _call_items(message: Message) -> list[Json]:
+    said = [{"role": message.role, "content": message.content}] if message.content else []
+    return said + [
+        {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments}
+        for call in message.tool_calls
+    ]
 
 
 def _address(model: Any) -> Json:
@@ -121,6 +221,7 @@ def _address(model: Any) -> Json:
     # The library adds these to every request, but they are meant for OpenAI.
     ambient = (line.partition(":")[0].strip() for line in os.getenv("OPENAI_CUSTOM_HEADERS", "").splitlines())
     headers: Json = {name: openai.omit for name in ambient if name.lower() != "authorization"}
+    headers |= {"OpenAI-Organization": openai.omit, "OpenAI-Project": openai.omit}
     login = basic_login(model.api_base)
     headers["Authorization"] = f"Basic {login}" if login else f"Bearer {model.key or 'none'}"
     return {

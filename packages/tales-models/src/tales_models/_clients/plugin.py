@@ -2,30 +2,27 @@
 
 import copy
 import json
-from collections.abc import Callable
+from collections.abc import Iterator
+from functools import partial
+from itertools import groupby
 from typing import Any
 
 import llm
 from llm.parts import Part, TextPart, ToolCallPart, ToolResultPart
 
+from tales.journal import Message, ToolCall
 from tales.utils import messages2conversation
-from tales_models._completion import (
-    Completion,
-    Tokens,
-    at,
-    read_completion,
-    read_finish,
-    read_tokens,
-    tool_call,
-)
+from tales_models._completion import Completion, Tokens, at, read_completion, read_finish, read_tokens
 from tales_models._failures import Kind, diagnose
-from tales_models._request import Json, Request, message_text
+from tales_models._loop import in_thread
+from tales_models._request import Json, Request, own_form, parsed_arguments
+from tales_models._settings import DEFAULT_TIMEOUT
 
 
 class PluginClient:
     """It asks nothing beyond `llm`'s interface, and so can't turn off a plugin's own retries.
 
-    One thread uses a client at a time. Subclasses know their provider's library.
+    Subclasses know their provider's library.
     """
 
     takes_body = False
@@ -36,8 +33,6 @@ class PluginClient:
     """The server is the user's choice, so `llm` can't know all of its options."""
     adds_summary = False
     """The plugin asks for a summary of the thinking unless it is told not to."""
-    keeps_time = False
-    """It gives up on a reply that takes too long as a whole, so it needs no thread to be timed by."""
     body_fields: tuple[str, ...] = ()
     """Options that the provider has and the plugin lacks."""
     address_variable = ""
@@ -49,32 +44,44 @@ class PluginClient:
 
     def __init__(self, model: Any, timeout: float | None) -> None:
         self.model = copy.copy(model)
-        self.close: Callable[[], object] = lambda: None
-        """Drops the connection, if it is ours."""
+        self.seconds = timeout or DEFAULT_TIMEOUT
+        self.form = type(model).__module__
+        """Its name in a message's `provider_data`."""
 
-    def send(self, request: Request) -> Completion:
-        messages = without_blanks(request.messages)
-        if request.forwarded is not None:
-            return self.read(self.model.prompt(stream=False, **self.arguments(request, messages)))
+    async def send(self, request: Request) -> Completion:
+        return await in_thread(partial(self._prompt, request))
+
+    def model_for(self, request: Request) -> Any:
+        """A model of the request's own, as a plugin's may not be safe to share between threads."""
+        return copy.copy(self.model)
+
+    def _prompt(self, request: Request) -> Completion:
+        model, messages = self.model_for(request), without_blanks(request.messages)
+        system = messages[0].content if messages[0].role == "system" else None
+        if request.fields or any(map(vars, messages)):
+            return self._fetch(model.prompt(system=system, stream=False, **self.arguments(request)))
         # Older plugins read the past from a conversation, and would see nothing of `messages=`.
-        system = messages[0]["content"] if messages[0]["role"] == "system" else None
-        conversation, last = messages2conversation(self.model, messages), messages[-1]["content"]
-        return self.read(conversation.prompt(last, system=system, stream=False, options=request.options))
+        conversation, last = (
+            messages2conversation(model, [m.as_dict() for m in messages]),
+            messages[-1].content,
+        )
+        return self._fetch(conversation.prompt(last, system=system, stream=False, options=request.options))
 
-    def arguments(self, request: Request, messages: list[Json]) -> Json:
+    def arguments(self, request: Request) -> Json:
         """The request as keywords for `llm`'s `model.prompt`."""
-        forwarded = request.forwarded or {}
-        functions = [tool["function"] for tool in forwarded.get("tools") or ()]
-        schema = (forwarded.get("response_format") or {}).get("json_schema", {}).get("schema")
+        functions = [tool["function"] for tool in request.fields.get("tools") or ()]
+        schema = at(request.fields, "response_format", "json_schema", "schema")
         return {
-            "messages": [_llm_message(message) for message in messages],
-            "tools": [llm.Tool(f["name"], f.get("description"), f.get("parameters", {})) for f in functions],
+            "messages": list(_llm_messages(without_blanks(request.messages), self.form)),
+            "tools": [
+                llm.Tool(f["name"], f.get("description"), f.get("parameters") or {"type": "object"})
+                for f in functions
+            ],
             "schema": schema if self.model.supports_schema else None,
             "options": request.options,
         }
 
-    def read(self, response: Any) -> Completion:
-        """Fetch an `llm` response."""
+    def _fetch(self, response: Any) -> Completion:
         try:
             events = list(response.stream_events())
         except Exception as error:
@@ -84,15 +91,22 @@ class PluginClient:
             return Completion(tokens=_tokens(response), finish="refusal")  # it was charged for
         text = "".join(event.chunk for event in events if event.type == "text")
         thinking = "".join(event.chunk for event in events if event.type == "reasoning")
-        calls = [tool_call(call.tool_call_id, call.name, call.arguments) for call in response.tool_calls()]
-        return read_completion(response.response_json, text, thinking, _tokens(response), calls)
+        calls = [
+            ToolCall(id=call.tool_call_id, name=call.name, arguments=json.dumps(call.arguments))
+            for call in response.tool_calls()
+        ]
+        parts = (
+            [part.to_dict() for message in response.messages() for part in message.parts] if calls else None
+        )
+        return read_completion(
+            response.response_json, text, thinking, _tokens(response), calls, {self.form: parts}
+        )
 
 
-def without_blanks(messages: list[Json]) -> list[Json]:
+def without_blanks(messages: list[Message]) -> list[Message]:
     """Some providers reject a turn of white space, which is what an empty command leaves."""
     return [
-        each if each.get("tool_calls") or message_text(each).strip() else each | {"content": "(nothing)"}
-        for each in messages
+        m if m.tool_calls or m.content.strip() else Message(m.role, "(nothing)", **vars(m)) for m in messages
     ]
 
 
@@ -103,13 +117,24 @@ def _tokens(response: Any) -> Tokens:
     return read_tokens(prompt, response.output_tokens, usage or response.token_details)
 
 
-def _llm_message(message: Json) -> llm.Message:
-    text, calls = message_text(message), message.get("tool_calls") or ()
-    if message["role"] == "tool":
-        return llm.Message("tool", [ToolResultPart(output=text, tool_call_id=message.get("tool_call_id"))])
-    parts: list[Part] = [TextPart(text)] if text or not calls else []
-    for call in calls:
-        name, arguments = call["function"]["name"], call["function"]["arguments"]
-        parsed = json.loads(arguments or "{}") if isinstance(arguments, str) else arguments
-        parts.append(ToolCallPart(name=name, arguments=parsed, tool_call_id=call.get("id")))
-    return llm.Message(message["role"], parts)
+def _llm_messages(messages: list[Message], form: str) -> Iterator[llm.Message]:
+    names: dict[str | None, str] = {}
+    for are_results, group in groupby(messages, lambda message: message.role == "tool"):
+        if are_results:  # Gemini wants those of one turn together, each with its tool's name
+            results = [(message.tool_call_id, message.content) for message in group]
+            yield llm.Message(
+                "tool",
+                [
+                    ToolResultPart(name=names.get(to, ""), output=text, tool_call_id=to)
+                    for to, text in results
+                ],
+            )
+            continue
+        for message in group:
+            parts: list[Part] = [TextPart(message.content)] if message.content.strip() else []
+            for call in message.tool_calls:
+                names[call.id] = call.name
+                parts.append(
+                    ToolCallPart(name=call.name, arguments=parsed_arguments(call), tool_call_id=call.id)
+                )
+            yield llm.Message(message.role, [*map(Part.from_dict, own_form(message, form) or ())] or parts)

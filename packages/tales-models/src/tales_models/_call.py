@@ -1,0 +1,126 @@
+"""The path of every model call: budget and journal, then options, retries and price."""
+
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from tales import journal
+from tales.journal import Message, Reply
+from tales.redaction import hide
+from tales.rollout import split_thinking
+from tales.text import storable
+from tales_models._completion import Completion
+from tales_models._failures import Kind
+from tales_models._loop import arun, run
+from tales_models._options import CallSettings, Option, RequestOptions
+from tales_models._request import Json, Request
+from tales_models._retries import ModelFailed, RequestRejected, Retries
+
+if TYPE_CHECKING:
+    from tales_models._endpoint import Endpoint
+
+
+@dataclass
+class Call:
+    """Only `_send` runs on the shared loop. What may block, such as storing, runs where the caller does."""
+
+    find_endpoint: Callable[[], "Endpoint"]
+    """It is not called for a stored reply, which needs no key."""
+    messages: Sequence[Any]
+    fields: Json
+    """See `Request.fields`."""
+    settings: CallSettings | Json
+    """Ours, or someone else's chat request. That may be at fault in any way, so nothing is learnt from it."""
+    must_fit: bool = False
+    cancelled: threading.Event | None = None
+
+    def __post_init__(self) -> None:
+        try:
+            self.messages = [m if type(m) is Message else Message.of(m) for m in self.messages]
+        except (AttributeError, LookupError, TypeError, ValueError):
+            raise RequestRejected("Each message needs a role and text, in OpenAI's chat form.") from None
+
+    def make(self) -> Reply:
+        def send() -> Reply:
+            endpoint = self.find_endpoint()
+            return self._reply(endpoint, *run(self._send(endpoint)), sent)
+
+        return journal.call(self.messages, sent := dict(self.fields), send)
+
+    async def amake(self) -> Reply:
+        async def send() -> Reply:
+            endpoint = self.find_endpoint()
+            return self._reply(endpoint, *await arun(self._send(endpoint)), sent)
+
+        return await journal.acall(self.messages, sent := dict(self.fields), send)
+
+    async def _send(self, endpoint: "Endpoint") -> tuple[Completion, RequestOptions]:
+        limit, call = endpoint.concurrency, self.settings
+        messages = [each if each.content.isascii() else _storable(each) for each in self.messages]
+        ours = isinstance(call, CallSettings)
+        if isinstance(call, CallSettings) and call.answer_only and call.reasoning is None:
+            call = (
+                call if call.paper or endpoint.options.user_sets_thinking else call._replace(reasoning=False)
+            )
+        retries = Retries(endpoint, endpoint.max_retries, forwarded=not ours)
+        suspects: list[Option] = []
+        async with limit.first_alone() if ours else nullcontext():
+            while True:
+                async with limit:  # held until a failure is judged, so that nothing follows a fatal one
+                    if self.cancelled and self.cancelled.is_set():
+                        raise ModelFailed(f"The request to {endpoint.name} was cancelled.")
+                    chosen = endpoint.options.choose(call, suspects)
+                    if ours and messages[0].role == "system" and not endpoint.takes_system_prompt:
+                        messages = [
+                            Message("user", "\n\n".join(m.content for m in messages[:2])),
+                            *messages[2:],
+                        ]
+                    outcome = await endpoint.attempt(
+                        Request(messages, chosen.options, chosen.body, self.fields)
+                    )
+                    if isinstance(outcome, Completion):
+                        endpoint.options.confirm(suspects)
+                        return outcome, chosen
+                    if isinstance(call, CallSettings):
+                        if outcome.kind is Kind.REFUSAL:
+                            return Completion(finish="refusal"), chosen
+                        if outcome.kind is Kind.OVERFLOW and not self.must_fit:
+                            return Completion(finish="overflow"), chosen
+                        if outcome.kind is Kind.NO_SYSTEM_ROLE and messages[0].role == "system":
+                            endpoint.takes_system_prompt = False
+                            continue
+                        unproven = call.reasoning is False and not limit.replies
+                        if outcome.kind is Kind.REJECTED and (
+                            blamed := chosen.blamed_by(outcome.message, unproven)
+                        ):
+                            suspects += blamed
+                            continue
+                    pause = await retries.pause_after(outcome, chosen)
+                limit.first_over.set()
+                await limit.sleep(pause, self.cancelled)
+
+    def _reply(
+        self, endpoint: "Endpoint", completion: Completion, chosen: RequestOptions, sent: Json
+    ) -> Reply:
+        """Price the reply, and add to `sent` the options, which are known only now that they were taken."""
+        reply, name, call = endpoint.reply(completion), endpoint.llm, self.settings
+        sent.update(hide(chosen.options | chosen.body) | self.fields)
+        for option in chosen.left_out:
+            journal.note("option-left-out", f"{name} does not take {option} as given, so it was left out.")
+        if not reply.usage.total and reply.finish in ("stop", "length"):
+            journal.note("no-usage", f"{name} gave no token counts, so totals and budgets miss those calls.")
+        if not isinstance(call, CallSettings):
+            return reply
+        if not endpoint.takes_system_prompt and self.messages[0].role == "system":
+            journal.note("no-system-role", f"{name} takes no system prompt, so it began the first user turn.")
+        thinking, text = split_thinking(reply.text)
+        if thinking is None or (call.paper and call.reasoning is None):
+            return reply
+        return reply.model_copy(update={"text": text, "thinking": (reply.thinking or "") + thinking or None})
+
+
+def _storable(message: Message) -> Message:
+    text = storable(message.content)
+    return message if text == message.content else Message(message.role, text, **vars(message))
