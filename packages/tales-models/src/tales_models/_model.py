@@ -17,6 +17,7 @@ from tales_models._call import Call
 from tales_models._completion import Tokens, at
 from tales_models._options import CallSettings
 from tales_models._request import Json
+from tales_models._served import Served, ask
 from tales_models._settings import DEFAULT_SEED, OPERATIONAL, Settings
 
 if TYPE_CHECKING:
@@ -81,6 +82,17 @@ class Model:
         """
         self._endpoint = _shared_endpoint(self._settings, fresh=True)
         self._endpoint.require_key()
+
+    def served(self) -> Served:
+        """Ask the model's server which weights answer to its name. No reply is paid for.
+
+        Returns:
+            What the name stands for. A run is resumed only by the same weights.
+
+        Raises:
+            UsageError: The model is unknown.
+        """
+        return ask(self._settings)
 
     def estimate(self, calls: Iterable[tuple[int, int]]) -> Estimate:
         """For `Agent.estimate`: what some calls would spend if nothing were cached. It needs no key.

@@ -86,7 +86,7 @@ def _calls(drop: Collection[str], log: EpisodeLog, settings: RunSettings) -> Ite
             f"--drop rejected can't tell which commands {header.game} rejected. "
             "Install its adapter, or leave the flag out."
         )
-    for call, messages, _ in log.requests():
+    for call, messages, options in log.requests():
         reply = call.reply
         step = log.steps[call.step - 1] if call.step <= len(log.steps) else None
         if not messages or reply.finish == "overflow" or not (step or settings.learning):
@@ -94,7 +94,8 @@ def _calls(drop: Collection[str], log: EpisodeLog, settings: RunSettings) -> Ite
         fault = found[call.step - 1] if step else None
         if fault not in drop:
             yield {
-                "messages": [*(m._asdict() for m in messages), {"role": "assistant", "content": reply.text}],
+                "messages": [message.as_dict() for message in (*messages, reply.message)],
+                **({"tools": options["tools"]} if options.get("tools") else {}),
                 "thinking": reply.thinking,
                 "finish": reply.finish,
                 "run": header.run,

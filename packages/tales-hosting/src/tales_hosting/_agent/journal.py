@@ -15,6 +15,7 @@ from tales._run.records import Call, Note, Reply
 from tales._run.requests import difference, new_characters, spell_out, with_reply
 from tales.errors import RunStopped, TalesError
 from tales.journal import acting, current, models_built
+from tales_hosting._agent.calling import MemoryLost
 
 _MUCH_NEW_TEXT = 1000
 
@@ -224,10 +225,11 @@ class Journal:
             if self._past.status != "finished":
                 return None
             if not stored:
-                raise Diverged(
-                    f"The agent's memory can't be rebuilt: after {self._past.header.key} it calls its model, "
-                    "and the log has no such call. Put back what changed and use -f, or start again with -ff."
+                self.stopped = MemoryLost(
+                    f"On replay the agent calls its model after {self._past.header.key}, "
+                    "and the log has no such call."
                 )
+                raise self.stopped
         # A step that was played is never paid for again, though it had another prompt or was imported.
         return stored.pop(0)[1] if stored else Reply(text=self._past.steps[self._step - 1].command)
 
