@@ -55,6 +55,7 @@ def test_tools_say_when_the_engine_cannot_tell_and_looking_stores_nothing(workdi
             "play_action",
             "new_game",
         ]
+        assert [name for name in tools if tools[name].annotations.destructive_hint] == ["new_game"]
         assert list(tools["play_action"].input_schema["properties"]) == ["action"]
         for tool in ("location", "inventory", "objects_here", "objects"):
             assert "can't" in player.text(tool)

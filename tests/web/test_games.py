@@ -15,11 +15,11 @@ from tales.agent import Agent, register
 from tales.errors import GameOver, RunStopped, StoreError, Unavailable, UsageError
 from tales.store import RunSettings, find_runs
 from tales_hosting import Recorder
+from tales_hosting.open_games import OpenGames
 from tales_web import _agent_game
 from tales_web._addresses import Addresses, NoSuchGame
 from tales_web._agents import WatchableAgents
 from tales_web._game import Host
-from tales_web._open_games import OpenGames
 from tales_web._own_game import OutOfStep
 from tales_web._requests import Command, Control, NewGame, Watch
 from tales_web._service import Service
@@ -274,6 +274,19 @@ def test_a_reply_that_comes_as_the_server_stops_is_stored(serve, logs):
     Climber.replies.put("up")
     assert game.released.wait(60)
     assert [(log.status, len(log.calls), log.steps) for log in stored(logs)] == [("unfinished", 1, [])]
+
+
+def test_an_agent_that_cannot_remember_starts_its_game_again(serve, logs, monkeypatch):
+    monkeypatch.setattr(Climber, "replayable", False)
+    server = serve()
+    watch(server, ANN, "up", RunStopped("No model."), steps=2)
+    reaches(server, ANN, state="stopped", count=1)
+    Climber.replies.put("wait")
+    Climber.replies.put("up")
+    server.control(ANN, None, Control(playing=True))
+    view = reaches(server, ANN, state="over", starts=1)
+    assert [step["command"] for step in view["steps"]] == [step.command for step in stored(logs)[0].steps]
+    assert (view["steps"][0]["command"], len(find_runs([logs])[0].superseded())) == ("wait", 1)
 
 
 def test_an_agent_does_not_go_on_with_another_model(serve):

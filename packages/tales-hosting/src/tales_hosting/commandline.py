@@ -7,6 +7,7 @@ import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from types import ModuleType
 from typing import Any
 
 from tales.errors import TalesError
@@ -17,6 +18,7 @@ __all__ = [
     "ENGINE_OPTION",
     "exit_code",
     "handle_stop_signals",
+    "run_alone",
     "say",
     "show_logs",
     "whole_number",
@@ -74,6 +76,14 @@ def exit_code(run: Callable[[], int]) -> int:
     except (TalesError, OSError) as error:
         say(f"error: {error}")
         return 2
+
+
+def run_alone(command: ModuleType) -> int:
+    """For `python -m PACKAGE`: run a module that has `add_arguments` and `run`, and return the exit code."""
+    logging.basicConfig(format="%(message)s")
+    parser = argparse.ArgumentParser(prog=f"python -m {command.__package__}", description=command.__doc__)
+    command.add_arguments(parser)
+    return exit_code(lambda: command.run(parser.parse_args()))
 
 
 class _Handler(logging.Handler):

@@ -3,7 +3,6 @@
 `trusted` and `serve_http` need `tales-hosting[serving]`.
 """
 
-import argparse
 import ipaddress
 import logging
 import os
@@ -16,6 +15,7 @@ from typing import TYPE_CHECKING
 
 from tales.errors import UsageError
 from tales.limits import REQUEST_BYTES
+from tales_hosting.arguments import Flags
 from tales_hosting.commandline import handle_stop_signals, whole_number
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ __all__ = ["add_http_arguments", "address", "is_private", "listen", "serve_http"
 log = logging.getLogger("tales.serving")
 
 
-def add_http_arguments(parser: "argparse._ActionsContainer", port: int) -> None:
+def add_http_arguments(parser: Flags, port: int) -> None:
     """Add `--host`, `--port` and a server's limits to a parser. `port` is the default."""
     parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
     parser.add_argument(

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from tales import registry
 from tales.scoring import out_of
 from tales.store import RESTARTING, Step
-from tales_mcp._playthrough import Playthrough
+from tales_hosting.served_game import ServedGame
 
 RECENT_STEPS = 10
 _RECALLED_CHARACTERS = 300
@@ -20,15 +20,15 @@ class Answer(NamedTuple):
     data: dict[str, Any]
 
 
-def opening(game: Playthrough) -> Answer:
+def opening(game: ServedGame) -> Answer:
     start = game.episode.opening
     return Answer(
         f"{_trimmed(start.text)}\n\n{_status(start.score, start.moves)}",
-        {"game": _name(game), "text": start.text} | _standing(game),
+        {"game": game.episode.shown_name, "text": start.text} | _standing(game),
     )
 
 
-def play_action(game: Playthrough, action: str) -> Answer:
+def play_action(game: ServedGame, action: str) -> Answer:
     """Play one command, such as `north`, `take lamp` or `open door`, and get the game's answer, the score
     and the moves. This is the only tool that costs a step. A game that ends short of a full win restarts."""
     step = game.play(action)
@@ -37,20 +37,20 @@ def play_action(game: Playthrough, action: str) -> Answer:
         text += f"\n\nGAME OVER: {ending}"
     data = _standing(game) | step.model_dump(exclude={"type", "step", "command"}) | {"after_restart": None}
     if step.restart is not None:
-        turn = game.episode.session.turn
-        text += f"{RESTARTING}{_trimmed(step.restart)}\n\n{_status(turn.score, turn.moves)}"
-        data["after_restart"] = {"score": turn.score, "moves": turn.moves}
+        now = _standing(game)
+        text += f"{RESTARTING}{_trimmed(step.restart)}\n\n{_status(now['score'], now['moves'])}"
+        data["after_restart"] = {"score": now["score"], "moves": now["moves"]}
     return Answer(text, data)
 
 
-def memory(game: Playthrough) -> Answer:
+def memory(game: ServedGame) -> Answer:
     """Recall the score, the moves, the rooms visited, the recent steps and the game's latest text."""
     episode, now = game.episode, _standing(game)
     rooms = [game.map.label(room) for room in game.map.rooms.values()]
     recent = episode.steps[-RECENT_STEPS:]
     limit = f" of {episode.nb_steps}" if episode.nb_steps else ""
     lines = [
-        f"Game: {_name(game)}{' (over)' if episode.over else ''}",
+        f"Game: {game.episode.shown_name}{' (over)' if episode.over else ''}",
         f"Score: {out_of(now['score'], now['max_score'])} (highest: {episode.highscore})",
         f"Moves: {now['moves']}",
         f"Steps: {len(episode.steps)}{limit}",
@@ -62,11 +62,16 @@ def memory(game: Playthrough) -> Answer:
         _trimmed(episode.observation),
     ]
     steps = [{"step": step.step, "command": step.command, "text": _recalled(step)} for step in recent]
-    data = {"game": _name(game), "rooms": rooms, "recent": steps, "observation": episode.observation}
+    data = {
+        "game": game.episode.shown_name,
+        "rooms": rooms,
+        "recent": steps,
+        "observation": episode.observation,
+    }
     return Answer("\n".join(lines), data | now)
 
 
-def location(game: Playthrough) -> Answer:
+def location(game: ServedGame) -> Answer:
     """Get the room's name and its id. Two rooms with one name have different ids, and a room keeps its id
     when its text changes."""
     room, from_engine = game.map.here, bool(game.inspection.room_id or game.inspection.room)
@@ -80,33 +85,33 @@ def location(game: Playthrough) -> Answer:
     )
 
 
-def inventory(game: Playthrough) -> Answer:
+def inventory(game: ServedGame) -> Answer:
     """List what you are carrying."""
     unknown = "This game's engine can't tell what you carry. Play `inventory`, which costs a step."
     return _listing(game.inspection.inventory, "You are carrying", "You are carrying nothing.", unknown)
 
 
-def objects_here(game: Playthrough) -> Answer:
+def objects_here(game: ServedGame) -> Answer:
     """List the objects in the room."""
     unknown = "This game's engine can't tell what is here. Play `look`, which costs a step."
     return _listing(game.inspection.objects_here, "Objects here", "The engine lists no object here.", unknown)
 
 
-def objects(game: Playthrough) -> Answer:
+def objects(game: ServedGame) -> Answer:
     """List the names of all the game's objects, seen or not."""
     unknown = "This game's engine can't list its objects."
     return _listing(game.inspection.objects, "The game's objects", "The engine lists no object.", unknown)
 
 
-def valid_actions(game: Playthrough) -> Answer:
+def valid_actions(game: ServedGame) -> Answer:
     """List commands that the game accepts now. The list can be incomplete: others may work too."""
     if game.episode.over:
         return Answer("The game is over, so no command can be played.", {"items": []})
     unknown = "This game's engine found no command here. One may still work."
-    return _listing(game.episode.session.admissible_commands(), "Valid actions", unknown, unknown)
+    return _listing(game.admissible_commands(), "Valid actions", unknown, unknown)
 
 
-def get_map(game: Playthrough) -> Answer:
+def get_map(game: ServedGame) -> Answer:
     """Get the rooms visited, where their confirmed exits lead, and the exits not yet tried. Untried exits
     are guesses from the text."""
     rooms = [
@@ -134,29 +139,24 @@ def list_games(framework: str = "") -> Answer:
 QUERIES = (memory, location, inventory, objects_here, objects, valid_actions, get_map)
 
 
-def _describe_ending(game: Playthrough, step: Step) -> str | None:
+def _describe_ending(game: ServedGame, step: Step) -> str | None:
     """How the game or the episode ended with its latest step, if it did."""
     episode = game.episode
     causes = ["you won."] * step.won + ["you lost."] * step.lost
-    if episode.over and not episode.session.turn.done:
+    if episode.over and not (episode.info["won"] or episode.info["lost"]):
         causes.append(f"{'All' if causes else 'all'} {episode.nb_steps} steps are used.")
     if episode.over:
         causes.append(f"Your highest score was {out_of(episode.highscore, episode.opening.max_score)}.")
     return " ".join(causes) or None
 
 
-def _name(game: Playthrough) -> str:
-    session = game.episode.session
-    return "hidden" if registry.hiding_option({session.framework: session.options}) else session.game
-
-
-def _standing(game: Playthrough) -> dict[str, Any]:
-    episode, turn = game.episode, game.episode.session.turn
+def _standing(game: ServedGame) -> dict[str, Any]:
+    episode, info = game.episode, game.episode.info
     return {
-        "score": turn.score,
-        "max_score": turn.max_score,
+        "score": info["score"],
+        "max_score": info["max_score"],
         "highscore": episode.highscore,
-        "moves": turn.moves,
+        "moves": info["moves"],
         "steps": len(episode.steps),
         "over": episode.over,
     }

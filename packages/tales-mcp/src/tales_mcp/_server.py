@@ -1,10 +1,11 @@
 """The MCP server: each tool finds its game, waits its turn, and works on a thread."""
 
 import inspect
+import secrets
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, NoReturn
 from weakref import WeakValueDictionary
 
 import anyio
@@ -15,14 +16,14 @@ from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from pydantic import Field
 
 import tales
-from tales import registry
+from tales.episode import shown_name
 from tales.errors import TalesError, UsageError
 from tales.store import RunSettings
-from tales_hosting import EnginePool, Recorder
+from tales_hosting import EnginePool, Recorder, open_episode
+from tales_hosting.open_games import OpenGames
+from tales_hosting.served_game import ServedGame
 from tales_mcp import _answers as answers
 from tales_mcp._answers import Answer
-from tales_mcp._open_games import OpenGames, new_handle
-from tales_mcp._playthrough import Playthrough
 
 Action = Annotated[str, Field(description="One short command, such as `north`.", coerce_numbers_to_str=True)]
 Game = Annotated[str, Field(description="A game's name, such as `zork1`. Omit it for the server's game.")]
@@ -41,7 +42,7 @@ class GameService:
 
     game: str | None
     settings: RunSettings
-    open_games: OpenGames
+    open_games: OpenGames[ServedGame]
     engines: EnginePool
     recorder: Recorder
 
@@ -49,12 +50,28 @@ class GameService:
         if not (name := game.strip() or self.game):
             raise UsageError("No game has been chosen. Call new_game with a name, such as zork1.")
         settings = self.settings if seed is None else self.settings.model_copy(update={"game_seed": seed})
-        self.open_games.start(handle, partial(Playthrough, name, settings, self.engines, self.recorder))
-        return self.ask(handle, answers.opening)
 
-    def ask(self, handle: str, question: Callable[[Playthrough], Answer]) -> Answer:
-        with self.open_games.use(handle) as game, game.in_use():
+        def load() -> ServedGame:
+            episode = open_episode(name, settings, self.engines)
+            return ServedGame(episode, partial(self.recorder.begin, settings, episode))
+
+        with self.open_games.use(handle, load, replace=True) as opened:
+            return answers.opening(opened)
+
+    def ask(self, handle: str, question: Callable[[ServedGame], Answer]) -> Answer:
+        if handle not in self.open_games:  # a wrong handle must not close a game to make room
+            self._refuse_handle()
+        with self.open_games.use(handle, self._refuse_handle) as game:
             return question(game)
+
+    def _refuse_handle(self) -> NoReturn:
+        seconds = self.open_games.idle_seconds
+        idle = f" A game ends after {seconds:g} idle seconds." if seconds else ""
+        raise UsageError(f"No game has that handle.{idle} Call new_game to get one.")
+
+
+def _new_handle() -> str:
+    return f"game-{secrets.token_hex(16)}"
 
 
 class _Tools:
@@ -89,13 +106,13 @@ class _OneGame(_Tools):
     async def new_game(self, game: Game = "", seed: Seed = None) -> CallToolResult:
         return await self._work(_ONLY_GAME, lambda: self.service.start(_ONLY_GAME, game, seed))
 
-    def query(self, question: Callable[[Playthrough], Answer]) -> Callable[..., Any]:
+    def query(self, question: Callable[[ServedGame], Answer]) -> Callable[..., Any]:
         async def tool() -> CallToolResult:
             return await self._ask(question)
 
         return tool
 
-    async def _ask(self, question: Callable[[Playthrough], Answer]) -> CallToolResult:
+    async def _ask(self, question: Callable[[ServedGame], Answer]) -> CallToolResult:
         def work() -> Answer:
             if _ONLY_GAME not in self.service.open_games:
                 self.service.start(_ONLY_GAME)
@@ -121,19 +138,19 @@ class _ManyGames(_Tools):
     async def new_game(self, game: Game = "", seed: Seed = None, handle: OldHandle = "") -> CallToolResult:
         def work() -> Answer:
             # Only a handle that we made is ever used: one that a client made up could be guessed.
-            slot = handle if handle in self.service.open_games else new_handle()
+            slot = handle if handle in self.service.open_games else _new_handle()
             text, data = self.service.start(slot, game, seed)
             return Answer(f"Handle: {slot}\n\n{text}", {"handle": slot} | data)
 
-        return await self._work(handle or new_handle(), work)
+        return await self._work(handle or _new_handle(), work)
 
-    def query(self, question: Callable[[Playthrough], Answer]) -> Callable[..., Any]:
+    def query(self, question: Callable[[ServedGame], Answer]) -> Callable[..., Any]:
         async def tool(handle: Handle) -> CallToolResult:
             return await self._ask(handle, question)
 
         return tool
 
-    async def _ask(self, handle: str, question: Callable[[Playthrough], Answer]) -> CallToolResult:
+    async def _ask(self, handle: str, question: Callable[[ServedGame], Answer]) -> CallToolResult:
         return await self._work(handle, lambda: self.service.ask(handle, question))
 
 
@@ -148,7 +165,10 @@ def build_server(service: GameService, offered: Collection[str], *, handles: boo
 
     def offer(name: str, tool: Callable[..., Any], description: str | None, read_only: bool) -> None:
         if name in offered:
-            hints = ToolAnnotations(read_only_hint=read_only, destructive_hint=False, open_world_hint=False)
+            ends_game = name == "new_game"
+            hints = ToolAnnotations(
+                read_only_hint=read_only, destructive_hint=ends_game, open_world_hint=False
+            )
             description = " ".join((description or "").split())
             server.add_tool(tool, name, description=description, annotations=hints, structured_output=False)
 
@@ -162,7 +182,7 @@ def build_server(service: GameService, offered: Collection[str], *, handles: boo
 
 
 def _instructions(service: GameService, offered: Collection[str], handles: bool) -> str:
-    game = "hidden" if registry.hiding_option(service.settings.options) else service.game
+    game = shown_name(service.game or "", service.settings.options)
     if handles:
         start = "Call new_game first, and pass its handle to the other tools."
     elif service.game is None:

@@ -7,7 +7,7 @@ import argparse
 import logging
 import os
 import re
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 
 from tales import registry
@@ -64,7 +64,8 @@ def run(args: argparse.Namespace) -> int:
     """Serve until stopped, and return the exit code."""
     from tales.store import RunSettings
     from tales_hosting import EnginePool, Recorder
-    from tales_mcp._open_games import OpenGames
+    from tales_hosting.open_games import OpenGames
+    from tales_hosting.served_game import ServedGame
 
     logging.getLogger("tales.mcp").setLevel(logging.INFO)
     logging.getLogger("tales.recorder").setLevel(logging.INFO)
@@ -90,9 +91,8 @@ def run(args: argparse.Namespace) -> int:
     from tales_mcp._server import GameService, build_server  # slow, so mistakes are reported first
 
     with ExitStack() as stack:
-        open_games = stack.enter_context(
-            closing(OpenGames(args.max_games, args.idle_timeout) if args.http else OpenGames())
-        )
+        open_games = OpenGames[ServedGame](*(args.max_games, args.idle_timeout) if args.http else ())
+        stack.callback(open_games.close)
         # The engines stop first, so that a hung one can't keep the games from being finished.
         engines = stack.enter_context(EnginePool())
         server = build_server(

@@ -69,7 +69,7 @@ class GameEnvironment(Environment[GameAction, GameObservation, GameState]):
         self._settings, self._engines = settings, engines
         self._episode: tales.Episode | None = None
         self._state = GameState()
-        self._done = self._closed = False
+        self._closed = False
 
     def reset(self, seed: int | None = None, episode_id: str | None = None, **more: Any) -> GameObservation:
         """Start a game. If that fails, the one in play goes on."""
@@ -94,35 +94,28 @@ class GameEnvironment(Environment[GameAction, GameObservation, GameState]):
             assists=["admissible-commands"] if settings.admissible_commands else [],
             engines=self._engines,
             options=registry.options_of(game, settings.options),
+            restart=False,  # the benchmark would play on, but a trainer's episode is one try
         )
         self._close_episode()
-        self._episode, self._done, opening = episode, False, episode.opening
+        self._episode = episode
         episode_id = episode_id or str(uuid.uuid4())
         self._state = GameState(
-            episode_id=episode_id, game=game, split=split, seed=seed, instance=opening.instance
+            episode_id=episode_id,
+            game=episode.shown_name,
+            split=split,
+            seed=seed,
+            instance=episode.info["instance"],
         )
-        return self._observe(episode, text=opening.text, score=opening.score)
+        return self._observe(episode, episode.opening.text)
 
     def step(self, action: GameAction, timeout_s: float | None = None, **_: Any) -> GameObservation:
         """Play one command. The reward is the change in score."""
         if (episode := self._episode) is None:
             raise GameOver("This session has no game: it is new, or was left idle. Call reset().")
-        if self._done:
-            raise GameOver("The game has ended. Call reset() to play again.")
-        before = episode.steps[-1].score if episode.steps else episode.opening.score
+        before = episode.info["score"]
         step = episode.step(action.command)
         self._state.step_count = step.step
-        ended = step.won or step.lost  # the benchmark would play on, but a trainer's episode is one try
-        self._done = ended or episode.over
-        return self._observe(
-            episode,
-            text=step.text,
-            score=step.score,
-            reward=float(step.score - before),
-            won=step.won,
-            lost=step.lost,
-            truncated=self._done and not ended,
-        )
+        return self._observe(episode, step.text, float(step.score - before))
 
     @property
     def state(self) -> GameState:
@@ -141,10 +134,14 @@ class GameEnvironment(Environment[GameAction, GameObservation, GameState]):
         if episode:
             episode.close()
 
-    def _observe(self, episode: tales.Episode, **fields: Any) -> GameObservation:
-        commands = None
-        if self._settings.admissible_commands:
-            commands = [] if self._done else episode.info["admissible_commands"]
+    def _observe(self, episode: tales.Episode, text: str, reward: float | None = None) -> GameObservation:
+        info, over = episode.info, episode.over
+        commands = info.get("admissible_commands")
         return GameObservation(
-            done=self._done, max_score=episode.opening.max_score, admissible_commands=commands, **fields
+            text=text,
+            reward=reward,
+            done=over,
+            truncated=over and not (info["won"] or info["lost"]),
+            admissible_commands=[] if over and commands else commands,
+            **{key: info[key] for key in ("score", "max_score", "won", "lost")},
         )

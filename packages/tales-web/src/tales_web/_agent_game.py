@@ -9,9 +9,9 @@ from typing import Any
 
 from tales.errors import RunStopped, TalesError
 from tales.redaction import scrub
-from tales.store import Call, Choice, EpisodeFile, Record, Step
+from tales.store import Call, Choice, EpisodeFile, EpisodeLog, Record, RunWriter, Step, find_runs
 from tales.text import plain
-from tales_hosting import AgentSpec, failure, open_episode, play
+from tales_hosting import AgentSpec, MemoryLost, failure, open_episode, play
 from tales_web._addresses import Entry
 from tales_web._game import Game, Host
 
@@ -34,37 +34,35 @@ class AgentGame(Game):
         self._asked_at: float | None = None
         self._setback: str | None = None
         self._notice: str | None = None
-        self._held = 0
+        self._held = self._starts = 0
 
     @property
     def busy(self) -> bool:
-        with self._changed:
+        with self.changed:
             return self._agent is not None and (self._playing or not self._held)
 
     @property
     def needs_agent(self) -> bool:
         """Whether going on takes a call of `start`."""
-        return self._agent is None and not (self._end and self._end.status == "finished")
+        return self._agent is None and not (self.end and self.end.status == "finished")
 
     def start(self, agent: AgentSpec) -> None:
         """Let a new instance of the agent play from where the log ends."""
         if file := self._open_log():
-            fresh = open_episode(file.past, self.entry.settings, self._host.engines)
-            self._episode.close()
-            self._episode, self._file = fresh, file
+            self._reopen(file)
         else:
-            file = self._begin_log(agent.seed(0))
-        with self._changed:
-            self._agent, self._playing, self._notice, self._end = agent, True, None, None
+            file = self._new_log(agent.seed(0))
+        with self.changed:
+            self._agent, self._playing, self._notice, self.end = agent, True, None, None
         threading.Thread(target=self._run, args=(agent, file), name="tales-watched", daemon=True).start()
 
     def control(self, playing: bool | None, pace: float | None) -> None:
-        with self._changed:
+        with self.changed:
             if playing is not None and self._agent:
                 self._playing, self._notice = playing, None
             self._pace = self._pace if pace is None else pace
             self._viewed_at = time.monotonic()
-            self._changed.notify_all()
+            self.changed.notify_all()
 
     def view(self, after: int | None) -> dict[str, Any]:
         self._viewed_at = time.monotonic()
@@ -72,7 +70,7 @@ class AgentGame(Game):
 
     def check(self) -> None:
         """Hold the agent until its next step is due, and for as long as it is stopped."""
-        with self._changed:
+        with self.changed:
             while not self._closed:
                 now = time.monotonic()
                 if self._playing and now > self._viewed_at + UNWATCHED_SECONDS:
@@ -81,12 +79,12 @@ class AgentGame(Game):
                 if self._playing and left <= 0:
                     return
                 self._held += 1
-                self._changed.wait(left if self._playing else None)
+                self.changed.wait(left if self._playing else None)
                 self._held -= 1
         raise RunStopped("The game was closed.")
 
     def waiting(self, setback: str | None = None) -> None:
-        with self._changed:
+        with self.changed:
             if setback is None:
                 self._asked_at = time.monotonic()
             self._setback = scrub(setback, self._agent.flags) if setback and self._agent else None
@@ -99,32 +97,58 @@ class AgentGame(Game):
             self._asked_at = self._setback = None
             self.check()  # what was paid for is stored, but after Stop it is not played
 
+    def finish(self) -> None:
+        """Only the agent ends its log."""
+
     def close(self) -> None:
         """An agent that still waits for its model stores the reply, and then releases the engine itself."""
-        with self._changed:
+        with self.changed:
             self._closed = True
-            self._changed.notify_all()
+            self.changed.notify_all()
             if self._agent is None:
                 super().close()
 
     def _state(self) -> dict[str, Any]:
-        end, asked_at = self._end, self._asked_at
+        end, asked_at = self.end, self._asked_at
         state = "playing" if self._playing else "stopped"
         if end and not self._agent:
             state = "failed" if end.status == "failed" else "resigned" if end.resigned else "over"
         return {
             "state": state,
-            "notice": plain((end.error if end else self._notice) or ""),
+            "notice": plain(self.without_names((end.error if end else self._notice) or "")),
+            "starts": self._starts,
             "pace": self._pace,
             "waited": None if asked_at is None else int(time.monotonic() - asked_at),
             "setback": plain(self._setback or ""),
         }
 
+    def _reopen(self, file: EpisodeFile) -> None:
+        fresh = open_episode(file.past, self.entry.settings, self._host.engines)
+        self.episode.close()
+        self.episode, self.sink = fresh, file
+
+    def _start_again(self, file: EpisodeFile) -> EpisodeLog:
+        """Set the log aside, as a run does, and begin a new one at the same address."""
+        (run,) = find_runs([file.path.parents[1]])
+        self._reopen(file)
+        with RunWriter(self._host.recorder.log_dir, run.manifest) as writer:
+            writer.supersede([file.past.header.key], restarted=True)
+            self.sink = file = writer.episode(file.past.header, [self.episode.opening])
+        with self.changed:
+            self._starts += 1
+            self.follow_opening()
+        return file.past
+
     def _run(self, agent: AgentSpec, file: EpisodeFile) -> None:
         header = file.past.header
         build = partial(agent.build, self.entry.settings, header.agent_seed, header.game)
         try:
-            play(build, self._episode, file.past, self)
+            try:
+                play(build, self.episode, file.past, self)
+            except MemoryLost as error:
+                log.warning("%s starts its game again. %s", agent.name, error)
+                past = self._start_again(file)
+                play(build, self.episode, past, self)
         except BaseException as error:  # an agent may even call sys.exit()
             if not self._closed:
                 end = failure(error, agent.flags)
@@ -135,7 +159,7 @@ class AgentGame(Game):
                     with suppress(TalesError):
                         self.append(end)
         finally:
-            with self._changed:
+            with self.changed:
                 self._agent, self._playing, self._asked_at, self._setback = None, False, None, None
                 if self._closed:
                     super().close()

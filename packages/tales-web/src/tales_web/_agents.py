@@ -7,10 +7,12 @@ from collections.abc import Collection, Mapping
 from typing import Any, NoReturn
 
 from tales.agent import Registration
+from tales.episode import shown_name
 from tales.errors import TalesError, UsageError
 from tales.redaction import scrub
 from tales.store import RunSettings
 from tales_hosting import AgentSpec, agent_names, find_agent
+from tales_hosting.arguments import actions_of, added_by
 from tales_models import add_model_arguments
 
 log = logging.getLogger("tales.web")
@@ -23,12 +25,12 @@ class _Parser(argparse.ArgumentParser):
 
 def add_model_flags(parser: argparse.ArgumentParser) -> list[str]:
     """Add them with no defaults, since each agent has its own, and give their names."""
-    before = len(parser._actions)
-    add_model_arguments(parser)
-    for action in parser._actions[before:]:
-        action.default = None
-        action.help = re.sub(r"%\(default\)s", "the agent's", action.help or "")
-    return [action.dest for action in parser._actions[before:]]
+    names = added_by(add_model_arguments, parser)
+    for action in actions_of(parser):
+        if action.dest in names:
+            action.default = None
+            action.help = re.sub(r"%\(default\)s", "the agent's", action.help or "")
+    return names
 
 
 class WatchableAgents:
@@ -58,7 +60,7 @@ class WatchableAgents:
         _, spec = self._agents[name]
         try:
             sample, settings = spec.prepare(**run)
-            spec.check_setup(sample, [game])
+            spec.check_setup(sample, [shown_name(game, settings.options)])
         except TalesError as error:
             raise UsageError(scrub(str(error), spec.flags)) from error
         return spec, settings
@@ -67,8 +69,6 @@ class WatchableAgents:
         if getattr(registration.klass, "interactive", False):
             raise UsageError(f"The agent {name} plays at the terminal. Leave it out of --agents.")
         parser = _Parser(name)
-        if registration.add_arguments:
-            registration.add_arguments(parser)
+        own = added_by(registration.add_arguments, parser)
         parser.parse_args([])
-        own = {action.dest for action in parser._actions}
         return AgentSpec.of(name, {flag: value for flag, value in self._model_flags.items() if flag in own})

@@ -5,12 +5,11 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from tales import registry
 from tales.errors import StoreError
-from tales.mapping import GameMap
-from tales.store import Call, End, EpisodeFile, EpisodeLog, Record, Sink, Step, read_episode
+from tales.store import Call, EpisodeFile, EpisodeLog, Record, Step, read_episode
 from tales.text import plain
 from tales_hosting import EnginePool, Recorder, open_episode, other_setup, replay
+from tales_hosting.served_game import ServedGame
 from tales_web import _catalogue as catalogue
 from tales_web._addresses import Addresses, Entry, NoSuchGame
 from tales_web._chart import chart
@@ -25,39 +24,31 @@ class Host:
     addresses: Addresses
 
 
-class Game(Sink):
-    """One request uses it at a time, but an agent's thread may `append` meanwhile."""
-
-    @property
-    def busy(self) -> bool:
-        """Closing it now would cut something short."""
-        return False
-
+class Game(ServedGame):
     def __init__(self, host: Host, address: str, entry: Entry) -> None:
         self._host, self._address, self.entry = host, address, entry
-        self._changed = threading.Condition()
         self.released = threading.Event()
         """Set once it is closed, and nothing more will be stored."""
-        self._steps: list[Step] = []
-        self._replies: defaultdict[int, list[str]] = defaultdict(list)
-        self._end: End | None = None
-        self._file = self._open_log()
-        past = self._file.past if self._file else None
-        self._episode = open_episode(past or entry.game, entry.settings, host.engines)
+        file = self._open_log()
+        episode = open_episode(file.past if file else entry.game, entry.settings, host.engines)
+        super().__init__(episode, self._new_log)
+        self.sink = file
         try:
-            self._map = GameMap(self._episode.session.adapter)
-            self._inspection = self._episode.session.inspect()
-            self._map.start(self._episode.opening.text, self._inspection)
-            if past:
-                self._catch_up(past)
+            if file:
+                self._catch_up(file.past)
         except BaseException:
-            self._episode.close()
+            episode.close()
             raise
+
+    @property
+    def spare(self) -> bool:
+        """Closing it loses nothing, since it is opened again by replay."""
+        return True
 
     def view(self, after: int | None) -> dict[str, Any]:
         """What a page lacks that has the first `after` steps. With `None` it has nothing yet."""
-        with self._changed:
-            opening, steps = self._episode.opening, self._steps
+        with self.changed:
+            opening, steps = self.episode.opening, self.steps
             view: dict[str, Any] = {
                 "count": len(steps),
                 "steps": [self._show(step) for step in steps[after or 0 :]],
@@ -68,17 +59,22 @@ class Game(Sink):
             if after is None:
                 view |= self._heading() | {"opening": plain(opening.text), "maxScore": opening.max_score}
             if after is None or after < len(steps):
-                carried = self._inspection.inventory
-                view |= {"map": chart(self._map), "inventory": carried and list(map(plain, carried))}
+                carried = self.inspection.inventory
+                view |= {"map": chart(self.map), "inventory": carried and list(map(plain, carried))}
             return view
 
-    def append(self, *records: Record) -> None:
-        (self._file or self._begin_log()).append(*records)
-        for record in records:
-            self._follow(record)
+    def follow_opening(self) -> None:
+        self._replies: defaultdict[int, list[str]] = defaultdict(list)
+        super().follow_opening()
+
+    def follow(self, record: Record) -> None:
+        if isinstance(record, Call):
+            with self.changed:
+                self._replies[record.step] += filter(None, [record.reply.thinking, record.reply.text])
+        super().follow(record)
 
     def close(self) -> None:
-        self._episode.close()
+        super().close()
         self.released.set()
 
     def _state(self) -> dict[str, Any]:
@@ -91,47 +87,32 @@ class Game(Sink):
             raise NoSuchGame("This game's log has been moved or deleted. Put it back, or start a new game.")
         return EpisodeFile(path, log.header)
 
-    def _begin_log(self, agent_seed: int | None = None) -> EpisodeFile:
+    def _new_log(self, agent_seed: int | None = None) -> EpisodeFile:
         recorder = self._host.recorder
-        file = recorder.begin(self.entry.settings, self._episode, agent_seed)
+        file = recorder.begin(self.entry.settings, self.episode, agent_seed)
         entry = self.entry.model_copy(update={"log": file.path.relative_to(recorder.log_dir).as_posix()})
         self._host.addresses.write(self._address, entry)
-        self.entry, self._file = entry, file
+        self.entry, self.sink = entry, file
         return file
 
     def _catch_up(self, past: EpisodeLog) -> None:
         def follow_last_step(_: object = None) -> None:
             """The map asks the engine where it is, so each step is followed before the next is taken."""
-            for step in self._episode.steps[len(self._steps) :]:
-                self._follow(step)
+            for step in self.episode.steps[len(self.steps) :]:
+                self.follow(step)
 
-        for difference in replay(past, self._episode, follow_last_step):
-            cause = other_setup(past, self._episode) or "its log was edited"
+        for difference in replay(past, self.episode, follow_last_step):
+            cause = other_setup(past, self.episode) or "its log was edited"
             raise StoreError(f"This game can't be reopened, as {cause}: {difference}. Start a new game.")
         follow_last_step()
         for call in past.calls:
-            self._follow(call)
-        self._end = past.end
-
-    def _follow(self, record: Record) -> None:
-        played = isinstance(record, Step) and not record.skipped
-        inspection = self._episode.session.inspect() if played else self._inspection
-        with self._changed:
-            self._inspection, self._end = inspection, record if isinstance(record, End) else None
-            if isinstance(record, Call):
-                self._replies[record.step] += filter(None, [record.reply.thinking, record.reply.text])
-            elif isinstance(record, Step):
-                self._steps.append(record)
-                if record.restart is not None:
-                    self._map.start(record.restart, inspection)
-                elif played:
-                    self._map.record(record.command, record.text, inspection)
+            self.follow(call)
+        self.end = past.end
 
     def _heading(self) -> dict[str, Any]:
-        game, settings = self._episode.game, self.entry.settings
-        hidden = registry.hiding_option(settings.options) is not None
+        game, settings = self.episode.game, self.entry.settings
         return {
-            "title": "A game in disguise" if hidden else catalogue.title(game),
+            "title": catalogue.title(game) if self.episode.shown_name == game else "A game in disguise",
             "framework": catalogue.framework_title(game),
             "seed": None if settings.game_seed is None else str(settings.game_seed),
             "agent": settings.label if self.entry.watched else None,
@@ -139,8 +120,8 @@ class Game(Sink):
         }
 
     def _score_after(self, count: int) -> int:
-        last = self._steps[count - 1] if count else None
-        return last.score if last and last.restart is None else self._episode.opening.score
+        last = self.steps[count - 1] if count else None
+        return last.score if last and last.restart is None else self.episode.opening.score
 
     def _show(self, step: Step) -> dict[str, Any]:
         replies = (reply.strip() for reply in self._replies.get(step.step, ()))

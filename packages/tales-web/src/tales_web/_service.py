@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from tales import registry
-from tales.errors import UsageError
+from tales.errors import EngineError, RunStopped, UsageError
 from tales.store import RunSettings
 from tales_hosting import AgentSpec
+from tales_hosting.open_games import OpenGames
 from tales_web import _catalogue as catalogue
 from tales_web._addresses import Entry
 from tales_web._agent_game import AgentGame
 from tales_web._agents import WatchableAgents
 from tales_web._game import Game, Host
-from tales_web._open_games import OpenGames
 from tales_web._own_game import OwnGame
 from tales_web._requests import Command, Control, NewGame
 
@@ -31,7 +31,7 @@ _OF_THE_RUN = {"protocol", "options", "game_seed", "nb_steps", "assists"}
 @dataclass(frozen=True)
 class Service:
     host: Host
-    open_games: OpenGames
+    open_games: OpenGames[Game]
     agents: WatchableAgents
     settings: RunSettings
     """Has the protocol and the engine options of every new game, and the steps that an agent is offered."""
@@ -58,7 +58,7 @@ class Service:
 
     def play(self, address: str, after: int | None, request: Command) -> Json:
         with self._use(address, OwnGame) as game:
-            game.play(request.step, request.command)
+            game.play_as(request.step, request.command)
             return game.view(after)
 
     def valid_commands(self, address: str) -> Json:
@@ -86,7 +86,11 @@ class Service:
         with self.open_games.use(address, lambda: self._open(address)) as game:
             if not isinstance(game, kind):
                 raise UsageError(f"This game is played by {'an agent' if game.entry.watched else 'hand'}.")
-            yield game
+            try:
+                yield game
+            except (RunStopped, EngineError):  # the engine may be ahead of the log, which is the truth
+                self.open_games.end(address)
+                raise
 
     def _open(self, address: str) -> Game:
         entry = self.host.addresses.read(address)

@@ -15,7 +15,8 @@ from tales_hosting.commandline import DISGUISE, ENGINE_OPTION, handle_stop_signa
 from tales_web._agents import WatchableAgents, add_model_flags
 
 if TYPE_CHECKING:
-    from tales_web._open_games import OpenGames
+    from tales_hosting.open_games import OpenGames
+    from tales_web._game import Game
 
 __all__ = ["add_arguments", "run"]
 
@@ -53,9 +54,9 @@ def run(args: argparse.Namespace) -> int:
     """Serve the page until stopped, and return the exit code. Raises `TalesError` if it can't start."""
     from tales.store import RunSettings
     from tales_hosting import EnginePool, Recorder
+    from tales_hosting.open_games import OpenGames
     from tales_web._addresses import Addresses
-    from tales_web._game import Host
-    from tales_web._open_games import OpenGames
+    from tales_web._game import Game, Host
     from tales_web._service import Service
 
     if not registry.adapters():
@@ -75,7 +76,7 @@ def run(args: argparse.Namespace) -> int:
         agents = WatchableAgents(names, {flag: getattr(args, flag) for flag in args.model_flags})
         recorder = Recorder(args.log_dir)
         host = Host(stack.enter_context(EnginePool()), recorder, Addresses(recorder.log_dir))
-        open_games = OpenGames(args.max_games, args.idle_timeout)
+        open_games = OpenGames[Game](args.max_games, args.idle_timeout)
         stack.callback(_close, open_games)  # before the engines, whose end would count as an agent's failure
 
         from tales_web._app import build_app
@@ -87,7 +88,7 @@ def run(args: argparse.Namespace) -> int:
         return serving.until_stopped(lambda: serving.serve_http(app, listener))
 
 
-def _close(open_games: "OpenGames") -> None:
+def _close(open_games: "OpenGames[Game]") -> None:
     """A reply that is on its way has been paid for, so it is worth a wait."""
     signals: list[int] = []
     handle_stop_signals(signals.append)

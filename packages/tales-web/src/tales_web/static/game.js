@@ -34,6 +34,7 @@ class Game extends EventTarget {
     const answered = this.#turn.then(async () => {
       const after = this.view ? `?after=${this.view.count}` : "";
       const news = await request(method, this.path + path + after, body);
+      if (news.starts > this.view?.starts) return location.reload(); // the agent has had to start again
       this.view = { ...this.view, ...news };
       this.dispatchEvent(new CustomEvent("change", { detail: news }));
     });
