@@ -99,3 +99,12 @@ def test_a_shard_takes_up_what_the_whole_run_added_and_pays_for_nothing_twice(pl
     play("first", "--max-tokens", 30)
     play("first", "--shard", "1/1")
     assert (len(paid()), folders("first")) == (12, [["first", "first"]])
+
+
+def test_a_run_is_resumed_from_its_own_folder_and_not_from_its_twin(play, paid):
+    play("second")
+    play("first", "--max-tokens", 20)
+    shutil.move("second", "first/earlier")
+    paid()
+    play("first")
+    assert len(paid()) == 10

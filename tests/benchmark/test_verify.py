@@ -7,6 +7,7 @@ import pytest
 from support.cli import episodes
 from support.model_server import OVERFLOW, Answer, Failure, ModelServer
 from support.needs import ROOT, needs_our_agents
+from tales._run import lines
 from tales._run.lines import decode, encode
 from tales.store import RunSettings
 
@@ -69,6 +70,14 @@ def test_a_fatal_command_cannot_be_passed_off_as_an_incident(cli, scripted):
         episodes("logs")["ToyLadder.r0"].path, lambda lines: step(lines, 2).update(command="jump"), forge=True
     )
     assert "step 2 broke the engine, and here it does not" in cli("verify", "logs", code=2)
+
+
+def test_each_episode_is_read_once(cli, scripted, monkeypatch):
+    scripted("--attempts", 3)
+    read, real = [], lines.read
+    monkeypatch.setattr(lines, "read", lambda path: read.append(path) or real(path))
+    assert "9 of 9 episodes verified" in cli("verify", "logs")
+    assert len(read) == len(set(read)) == 9
 
 
 def test_edited_settings(cli, path):
@@ -220,8 +229,9 @@ def test_a_call_that_the_agent_does_not_make_is_a_mismatch(cli, play):
         ({"agent": "zero-shot", "tag": "x"}, {}, 1, "no such call"),
         ({"agent": "zero-shot", "params": {"act_temp": "hot"}}, {}, 1, "the agent fails"),
         ({"agent": "random"}, {}, 1, "the log has the command 'up'"),
-        ({"agent": "random", "tag": "x"}, {}, 0, "only named random"),
-        ({"agent": "zero-shot"}, {"tales_version": "0.0.1"}, 2, "played with TALES 0.0.1"),
+        ({"agent": "random", "tag": "x"}, {}, 1, "the log has the command 'up'"),
+        ({"agent": "random", "params": {"seed": None}}, {}, 2, "had no seed"),
+        ({"agent": "zero-shot"}, {"tales_version": "0.0.1"}, 1, "no such call"),
         ({"agent": "zero-shot", "origin": "wandb"}, {}, 0, "imported from wandb"),
         ({"agent": "zero-shot", "params": {"source_sha256": "0"}}, {}, 0, "a user's own code"),
         ({"agent": "mcp"}, {}, 0, "a person or an MCP client"),
@@ -235,6 +245,25 @@ def test_a_relabelled_run_never_reads_as_a_checked_one(cli, play, settings, fiel
     output = cli("verify", "logs", code=code)
     assert message in output and "and the agent." not in output
     assert code or ("AGENT NOT CHECKED" in output and "against the game alone" in output)
+
+
+CLAIMS = {
+    "another build of zero-shot": lambda lines: lines[0].update(agent_build="0" * 16),
+    "which build of zero-shot": lambda lines: lines[0].pop("agent_build"),
+    "it continues the run": lambda lines: lines[0].update(parent="0" * 12),
+    "another engine version": lambda lines: lines[1].update(engine="toy 0.1"),
+}
+
+
+@pytest.mark.parametrize("claim", CLAIMS)
+@needs_our_agents
+def test_a_claim_that_cannot_be_checked_makes_no_mismatch_and_no_pass(cli, play, claim):
+    play("zero-shot", "down")
+    edit(path := episodes("logs")["ToyLadder.r0"].path, CLAIMS[claim], forge=True)
+    assert CHECKED in cli("verify", "logs")  # the agent that is here does the same
+    edit(path, lambda lines: step(lines, 1).update(command="Down"), forge=True)
+    output = cli("verify", "logs", code=2)
+    assert claim in output and "No score is verified" in output and "MISMATCH" not in output
 
 
 @pytest.mark.slow

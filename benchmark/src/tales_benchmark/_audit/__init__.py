@@ -8,7 +8,7 @@ from typing import Any, Literal
 from tales.episode import Episode
 from tales.errors import EngineError, StoreError, Unavailable, UsageError
 from tales.store import EpisodeLog, Manifest, Run, RunSettings
-from tales_benchmark._audit.agents import agent_builder, other_build, rerun_agent, why_another_may_have_played
+from tales_benchmark._audit.agents import agent_builder, rerun_agent, why_it_may_differ
 from tales_benchmark._interop import tale_suite
 from tales_benchmark._interop.tale_suite.to_records import CONTRADICTION
 from tales_benchmark._interop.tale_suite.tolerance import tolerated
@@ -58,7 +58,7 @@ def audit(run: Run, keys: Sequence[str], *, engines: EnginePool, rerun: bool) ->
 
 
 def _audit_series(run: Run, keys: Sequence[str], engines: EnginePool, rerun: bool) -> Audit:
-    found, build, finished = Audit(), None, 0
+    found, build, finished, excuse = Audit(), None, 0, None
     for key in keys:
         try:
             log = run.episode(key)
@@ -72,8 +72,11 @@ def _audit_series(run: Run, keys: Sequence[str], engines: EnginePool, rerun: boo
         follows, doubted = log.header.attempt == finished, bool(found.findings)
         finished += follows and log.status == "finished"
         build = build or agent_builder(log, run.manifest.settings)
+        excuse = excuse or why_it_may_differ(log, run.manifest.settings)  # later attempts build on this one
         try:
-            finding = _audit(log, run.manifest, engines, build if rerun and follows and not doubted else None)
+            finding = _audit(
+                log, run.manifest, engines, build if rerun and follows and not doubted else None, excuse
+            )
         except StoreError as error:
             finding = Finding(str(error))
         except EngineError as error:
@@ -88,7 +91,11 @@ def _audit_series(run: Run, keys: Sequence[str], engines: EnginePool, rerun: boo
 
 
 def _audit(
-    log: EpisodeLog, manifest: Manifest, engines: EnginePool, build: Callable[[], Any] | None
+    log: EpisodeLog,
+    manifest: Manifest,
+    engines: EnginePool,
+    build: Callable[[], Any] | None,
+    excuse: str | None,
 ) -> Finding | None:
     settings = manifest.settings
     edit = log.first_edit()
@@ -122,7 +129,7 @@ def _audit(
             if agent and settings.learning and log.end and log.status == "finished":
                 agent.check_end(log.end)
             fault = edited or _check_end(log, episode)
-            doubt = _check_agent(agent, log, manifest, episode)
+            doubt = _check_agent(agent, log, manifest, excuse or other_setup(log, episode))
             if fault or (doubt and doubt.kind == "MISMATCH"):
                 return fault or doubt
             return _check_incidents(log, settings, engines) or doubt
@@ -142,15 +149,14 @@ def _cause(log: EpisodeLog, episode: Episode, settings: RunSettings) -> str:
 
 
 def _check_agent(
-    agent: Rerun | None, log: EpisodeLog, manifest: Manifest, episode: Episode
+    agent: Rerun | None, log: EpisodeLog, manifest: Manifest, excuse: str | None
 ) -> Finding | None:
     if agent is None or agent.problem is None:
         return None
-    if reason := why_another_may_have_played(log, manifest):
-        return Finding(f"{agent.problem}; but {reason}.", "AGENT NOT CHECKED")
-    # Anyone can write another build into a log, so this is no pass. It may be true, so it is no mismatch.
-    if reason := other_build(log, manifest) or other_setup(log, episode):
-        return Finding(f"{agent.problem}; but {reason}. Verify it with the same.", "NOT CHECKED")
+    if log.header.parent in manifest.branched_from:  # its score is never shown as the agent's alone
+        return Finding(f"{agent.problem}; but {excuse}, which had other settings.", "AGENT NOT CHECKED")
+    if excuse:  # it may be true, so this is no mismatch; anyone can claim it, so this is no pass
+        return Finding(f"{agent.problem}; but {excuse}.", "NOT CHECKED")
     return Finding(f"the run's agent did not play this: {agent.problem}.")
 
 

@@ -12,12 +12,11 @@ from typing import Any
 
 from pydantic import JsonValue
 
-import tales
 from tales.episode import Episode
 from tales.errors import Unavailable
-from tales.store import EpisodeLog, Manifest, RunSettings
+from tales.store import EpisodeLog, RunSettings
 from tales_benchmark._results.completion import INTERACTIVE_AGENTS
-from tales_hosting import AgentSpec, Rerun, find_agent
+from tales_hosting import AgentSpec, Rerun, agent_build, find_agent
 
 _PACKAGE = "tales_agents."
 _PROMPT, _EXAMPLES = "system_prompt_sha256", "examples_sha256"
@@ -60,21 +59,16 @@ def rerun_agent(build: Callable[[], Any], log: EpisodeLog, settings: RunSettings
     return rerun
 
 
-def why_another_may_have_played(log: EpisodeLog, manifest: Manifest) -> str | None:
-    """Why a log's commands need not be those of the agent that its settings name."""
-    header, settings = log.header, manifest.settings
-    if header.parent in manifest.parents:
-        return f"it continues the run {header.parent}, which may have had other prompts"
-    if settings.agent.isidentifier() and (settings.origin or settings.tag) and header.agent_seed is None:
-        return f"it may be of a function or an object that is only named {settings.agent}"
+def why_it_may_differ(log: EpisodeLog, settings: RunSettings) -> str | None:
+    """Why an honest log might differ from what its agent does here."""
+    if log.header.parent:
+        return f"it continues the run {log.header.parent}"
+    if (builds := set(log.agent_builds)) == {None}:
+        return f"it does not say which build of {settings.agent} played, or a user's agent has that name"
+    if builds != {agent_build(_built_in(settings.agent))}:
+        return f"another build of {settings.agent} played, so verify it with that one"
     if settings.agent == "random" and settings.params.get("seed", 0) is None:
         return "the agent had no seed"
-    return None
-
-
-def other_build(log: EpisodeLog, manifest: Manifest) -> str | None:
-    if manifest.tales_version != tales.__version__:
-        return f"it was played with TALES {manifest.tales_version}"
     return None
 
 

@@ -8,7 +8,7 @@ from tales.agent import Agent, Estimate
 from tales_benchmark._report.wording import count
 from tales_benchmark._runner.backlog import read_backlog
 from tales_benchmark._runner.plan import Plan
-from tales_hosting._agent.calling import can_resume
+from tales_hosting import can_resume
 
 _NOTHING = Estimate(0, 0, 0.0)
 

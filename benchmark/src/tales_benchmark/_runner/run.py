@@ -4,10 +4,9 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from tales import registry
 from tales.episode import shown_name
 from tales.errors import RunStopped, StoreError, UsageError
-from tales.store import Header, Manifest, Run, RunWriter
+from tales.store import Header, Run, RunWriter
 from tales_benchmark._extras import require_extra
 from tales_benchmark._interop.weights_and_biases import require_wandb
 from tales_benchmark._interop.weights_and_biases.logger import WandbLogger
@@ -41,21 +40,8 @@ def execute(plan: Plan, *, quiet: bool = False, observers: Sequence[Observer] = 
         require_wandb()
     _check_agent(plan)
     located, unavailable = plan.locate()
-    planned = plan.planned({game: instances.count for game, instances in located.items()})
-    headers = list(plan.headers({game: planned[game] for game in located}))
-    manifest = Manifest(
-        id=plan.settings.id,
-        settings=plan.settings,
-        games={game: registry.env2task[game] for game in plan.games},
-        repeats=options.repeats,
-        instances=max(map(len, planned.values())) if plan.settings.suite else options.instances or 1,
-        attempts=plan.attempts,
-        planned=planned,
-        unavailable=unavailable,
-        warnings=(str(caveat),) if (caveat := getattr(plan.sample, "caveat", "")) else (),
-        param_labels=getattr(plan.sample, "param_labels", {}),
-        sources={game: instances.source for game, instances in located.items()},
-    )
+    manifest = plan.manifest(located, unavailable)
+    headers = plan.episodes(manifest)
     shard = "shard-{}-of-{}".format(*options.shard_of) if options.shard else None
     with RunWriter(options.log_dir, manifest, shard) as writer:
         others = [f for f in (plan.stored.folders if plan.stored else ()) if not f.samefile(writer.folder)]

@@ -17,8 +17,7 @@ from tales_benchmark._runner.backlog import later_attempts
 from tales_benchmark._runner.inherit import inherit
 from tales_benchmark._runner.plan import Plan
 from tales_benchmark._runner.threads import share_out
-from tales_hosting import EnginePool, failure
-from tales_hosting._agent.calling import MemoryLost, can_resume
+from tales_hosting import EnginePool, MemoryLost, can_resume, failure
 
 log = logging.getLogger("tales")
 
@@ -125,18 +124,19 @@ class Scheduler:
         own = self.stored.episode(header.key)
         if not (own and own.status == "finished") and (file := self._inherit(header, own)):
             return file
-        if own is None:
-            return self.writer.episode(header)
-        file = self.writer.episode(own.header, own.records)
-        if own.records == file.past.records:
-            return file
-        # Another shard has got further. Going on from our own file would fork the episode.
-        if (ours := file.past.records) == own.records[: len(ours)]:
-            file.append(*own.records[len(ours) :])
-        else:
+        if own and own.path and self.writer.folder not in own.path.parents:
+            self._take_over(own)
+        return self.writer.episode(header)
+
+    def _take_over(self, theirs: EpisodeLog) -> None:
+        """Copy an episode from a shard that has got further. Going on from our own file would fork it."""
+        if (ours := self.writer.run.episode(theirs.header.key)) and ours.path:
             with self._manifest_lock:
-                self.writer.supersede([header.key], restarted=True)
-        return self.writer.episode(own.header, own.records)
+                if ours.records == theirs.records[: len(ours.records)]:
+                    ours.path.unlink()  # the copy holds all of it
+                else:
+                    self.writer.supersede([ours.header.key], restarted=True)
+        self.writer.episode(theirs.header, theirs.records)
 
     def _inherit(self, header: Header, own: EpisodeLog | None) -> EpisodeFile | None:
         """A new file with a parent's steps, if those are more than the episode's own."""
@@ -149,8 +149,11 @@ class Scheduler:
         if records[-1].type != "end" and not can_resume(self.plan.sample):
             log.warning(f"{header.key} is played from the start: the agent can't recall a parent's steps.")
             return None
-        self._record_parent(run)
         with self._manifest_lock:
+            if (
+                manifest := self.plan.lineage.with_parent(self.writer.manifest, run, records)
+            ) != self.writer.manifest:
+                self.writer.save(manifest)
             self.writer.supersede([header.key], restarted=True)  # begun before --continue-from was added
         file = self.writer.episode(header.model_copy(update={"parent": run.manifest.id}), records)
         self.announce(file.past.header, records)
@@ -159,19 +162,6 @@ class Scheduler:
     def _tried_a_parent(self, header: Header) -> bool:
         paths = (path for path in self.stored.superseded(restarted=True) if path.stem == header.key)
         return any(past and past.header.parent for past in map(read_episode, paths))
-
-    def _record_parent(self, parent: Run) -> None:
-        with self._manifest_lock:
-            manifest = self.writer.manifest
-            if parent.manifest.id not in manifest.parents:
-                warnings = list(parent.manifest.warnings)
-                if self.plan.lineage.other_prompt(parent):
-                    warnings.append(
-                        f"The steps inherited from {parent.manifest.id} had another system prompt."
-                    )
-                    log.warning(warnings[-1])
-                update = {"parents": (parent.manifest.id,), "warnings": tuple(warnings)}
-                self.writer.save(manifest.merged(manifest.model_copy(update=update)))
 
 
 class _EpisodeSink(Sink):

@@ -14,8 +14,7 @@ from tales.errors import RunStopped, Unavailable
 from tales.store import Record, Sink
 from tales_benchmark._executors.local import LocalExecutor, Task
 from tales_benchmark._executors.ray.shipping import PackedAgent, unpack_data
-from tales_hosting import EnginePool
-from tales_hosting._agent.calling import MemoryLost
+from tales_hosting import EnginePool, MemoryLost, agent_build
 
 
 @dataclass(frozen=True)
@@ -47,6 +46,8 @@ class Node:
     def set_up(self, agent: PackedAgent, environment: Mapping[str, str]) -> None:
         os.environ.update(environment, TALES_OFFLINE="1")  # all game data comes from the driver
         self._folder = tempfile.TemporaryDirectory(prefix="tales-agent-")
+        if agent.build != agent_build(agent.spec.klass):  # the logs would name a build that did not play
+            raise Unavailable("it has another build of TALES")
         self._executor = LocalExecutor(agent.unpack(Path(self._folder.name)), EnginePool())
         self._relays: dict[str, _Relay] = {}
 

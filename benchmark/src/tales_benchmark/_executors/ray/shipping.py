@@ -11,7 +11,7 @@ from tales import registry
 from tales.agent import AGENTS
 from tales.data import Archive, find, staging, unpack
 from tales_benchmark._agent_files import load_agent_files
-from tales_hosting import AgentSpec
+from tales_hosting import AgentSpec, agent_build
 
 
 @dataclass(frozen=True)
@@ -19,11 +19,13 @@ class PackedAgent:
     spec: AgentSpec
     files: dict[str, bytes]
     """By their place on the import path. The first registers the agent."""
+    build: str | None = None
+    """The driver's, of a built-in agent."""
 
     @classmethod
     def of(cls, spec: AgentSpec) -> Self:
         if not (spec.source and spec.source.files):
-            return cls(spec, {})
+            return cls(spec, {}, agent_build(spec.klass))
         roots = (spec.source.files[0].parent, Path.cwd().resolve())
         files = {}
         for path in spec.source.files:

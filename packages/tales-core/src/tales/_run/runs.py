@@ -17,7 +17,7 @@ from filelock import FileLock, Timeout
 from tales._run import lines
 from tales._run.episodes import EpisodeFile, EpisodeLog, read_episode, writing
 from tales._run.manifest import MANIFEST, Manifest, parse_manifest, read_manifest
-from tales._run.records import Header, Message, Record, episode_key, parse_episode_key
+from tales._run.records import FORMAT, Header, Message, Record, episode_key, parse_episode_key
 from tales.errors import RunStopped, StoreError
 from tales.files import replacing
 
@@ -363,7 +363,7 @@ class RunWriter:
             RunStopped: It can't be written, or the run's `run.json` was deleted or changed.
             StoreError: It is over one of `tales.limits`.
         """
-        manifest = manifest.model_copy(update={"format": manifest.settings.format})
+        manifest = manifest.model_copy(update={"format": FORMAT})
         content = (manifest.model_dump_json(indent=2) + "\n").encode()
         parse_manifest(content, self.folder / MANIFEST)  # what can't be read back must not be written
         with self._saving, writing(self.folder / MANIFEST):
