@@ -10,6 +10,7 @@ import pytest
 import tales_benchmark
 from support.cli import episodes, transcripts
 from support.needs import ROOT, needs_our_agents
+from tales._run.records import FORMAT
 from tales.errors import StoreError
 from tales.store import find_runs, read_episode
 
@@ -191,12 +192,16 @@ def test_a_series_stays_in_one_shard_and_can_move_to_another(learn, cli, report,
 def test_a_plain_run_is_another_run_and_can_lend_its_steps_to_the_first_attempt(scripted, paid, report):
     scripted("--envs", "ladder")
     ((plain,), before) = find_runs(["logs"]), transcripts("logs")
-    assert (report()["learning"], plain.manifest.format, len(paid())) == (None, 1, 4)
+    assert (report()["learning"], plain.manifest.format, len(paid())) == (None, FORMAT, 4)
     assert "Add --continue-from" in scripted("--envs", "ladder", "--attempts", 2, "--dry-run")
     scripted("--envs", "ladder", "--attempts", 2, "--continue-from")
     assert paid() == [f"ToyLadder {step}" for step in range(5, 9)]
     (other,) = (run for run in find_runs(["logs"]) if run.manifest.id != plain.manifest.id)
-    assert (transcripts(plain.folders[0]), other.manifest.format, other.keys()) == (before, 2, LADDER[:2])
+    assert (transcripts(plain.folders[0]), other.manifest.format, other.keys()) == (
+        before,
+        FORMAT,
+        LADDER[:2],
+    )
 
 
 def suite(*lines):
@@ -232,10 +237,12 @@ def test_a_suite_gives_the_attempts_and_may_count_final_scores(scripted, report)
 
 def test_intervals_are_over_agents_and_not_over_their_attempts(learn, report):
     learn(4, "--repeats", 2)
-    learning = report()["learning"]
-    assert report()["ci95"] == learning["auc_ci95"] == pytest.approx([0.5, 0.5])
-    assert (learning["gain"], learning["gain_ci95"]) == (1, [1, 1])
-    assert learning["curve_ci95"] == [[score, score] for score in learning["curve"]]
+    assert report()["ci95"] is None  # eight episodes, but two agents
+    learn(4, "--repeats", 5)
+    learning, unseen = report()["learning"], 1 - 0.05 ** (1 / 5)
+    assert report()["ci95"] == learning["auc_ci95"] == pytest.approx([0.5 - unseen / 2, 0.5 + unseen / 2])
+    assert [learning["gain"], *learning["gain_ci95"]] == pytest.approx([1, 1 - 2 * unseen, 1])
+    assert learning["curve_ci95"][0] == pytest.approx([0, unseen])
 
 
 @needs_our_agents

@@ -6,7 +6,7 @@ import pytest
 
 from support.cli import episodes
 from support.model_server import OVERFLOW, Answer, Failure, ModelServer
-from support.needs import ROOT, needs_our_agents
+from support.needs import ROOT, need_games, needs_our_agents
 from tales._run import lines
 from tales._run.lines import decode, encode
 from tales.store import RunSettings
@@ -78,6 +78,15 @@ def test_each_episode_is_read_once(cli, scripted, monkeypatch):
     monkeypatch.setattr(lines, "read", lambda path: read.append(path) or real(path))
     assert "9 of 9 episodes verified" in cli("verify", "logs")
     assert len(read) == len(set(read)) == 9
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("protocol", ["standard", "paper"])
+def test_special_commands_are_counted_beside_the_score(cli, scripted, protocol):
+    need_games("zork1")
+    scripted("--envs", "zork1", "--script", "look. look,save,restore,look", "--protocol", protocol)
+    (line,) = (line for line in cli("verify", "logs").splitlines() if "verified score" in line)
+    assert ("save" in line, "restore" in line, "chain" in line) == (True, True, protocol == "paper"), line
 
 
 def test_edited_settings(cli, path):
@@ -261,7 +270,7 @@ def test_a_claim_that_cannot_be_checked_makes_no_mismatch_and_no_pass(cli, play,
     play("zero-shot", "down")
     edit(path := episodes("logs")["ToyLadder.r0"].path, CLAIMS[claim], forge=True)
     assert CHECKED in cli("verify", "logs")  # the agent that is here does the same
-    edit(path, lambda lines: step(lines, 1).update(command="Down"), forge=True)
+    edit(path, lambda lines: lines[2]["reply"].update(text="up"), forge=True)
     output = cli("verify", "logs", code=2)
     assert claim in output and "No score is verified" in output and "MISMATCH" not in output
 
@@ -273,7 +282,9 @@ def test_a_continued_run_is_checked_unless_its_parent_had_another_prompt(cli, pl
     play("zero-shot", "down", "--nb-steps", 5, "--continue-from")
     assert cli("verify", "logs").count(CHECKED) == 2
     play("zero-shot", "down", "--nb-steps", 6, "--continue-from", "--system-prompt", "prompt.txt")
-    assert "but it continues the run" in cli("verify", "logs")
+    output = cli("verify", "logs")
+    assert "but it continues the run" in output
+    assert sum("branch" in line for line in output.splitlines() if "verified score" in line) == 1
 
 
 @needs_our_agents

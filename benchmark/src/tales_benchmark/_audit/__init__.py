@@ -68,7 +68,7 @@ def _audit_series(run: Run, keys: Sequence[str], engines: EnginePool, rerun: boo
         if log is None:
             found.findings[key] = Finding("its file is empty.")
             continue
-        found.episodes.append(EpisodeResult.of(log))
+        found.episodes.append(EpisodeResult.of(log, protocol=run.manifest.settings.protocol))
         follows, doubted = log.header.attempt == finished, bool(found.findings)
         finished += follows and log.status == "finished"
         build = build or agent_builder(log, run.manifest.settings)

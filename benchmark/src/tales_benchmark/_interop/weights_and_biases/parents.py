@@ -91,6 +91,8 @@ def _download(remote: Any, log_dir: Path) -> None:
         raise ValueError(f"it has no {ROLLOUT} table, so its episode never ended or is not of TALES")
     if config.get("attempt"):
         raise ValueError("it is a later attempt, and only an agent's first can be continued")
+    if config.get("branch"):  # its settings would be credited with all its steps
+        raise ValueError("it is a branch, so continue it from its folder")
     if config.get("several_calls") and config.get("agent_type") not in _NEED_ONE_CALL:
         raise ValueError("its table lacks some of the agent's model calls, so continue it from its folder")
     with (

@@ -47,9 +47,10 @@ def upload(run: Run, key: str) -> bool:
         resume="allow",
         reinit="create_new",
         name=f"{log.header.game} - {uid(settings, log.header)}"
-        + f" - attempt {log.header.attempt + 1}" * settings.learning,
+        + f" - attempt {log.header.attempt + 1}" * settings.learning
+        + " (branch)" * run.manifest.is_branch,
         group=settings.folder_name,
-        config=_config(settings, log),
+        config=_config(settings, log) | ({"branch": True} if run.manifest.is_branch else {}),
         dir=os.environ.get("WANDB_DIR") or run.folders[0],
         settings=wandb.Settings(**SETTINGS),
     )
