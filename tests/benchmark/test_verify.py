@@ -1,10 +1,12 @@
 import json
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from support.cli import episodes
+import tales_benchmark
+from support.cli import episodes, tales
 from support.model_server import OVERFLOW, Answer, Failure, ModelServer
 from support.needs import ROOT, need_games, needs_our_agents
 from tales._run import lines
@@ -82,10 +84,12 @@ def test_each_episode_is_read_once(cli, scripted, monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("protocol", ["standard", "paper"])
-def test_special_commands_are_counted_beside_the_score(cli, scripted, protocol):
+def test_special_commands_are_counted_beside_the_score(workdir, protocol):
     need_games("zork1")
-    scripted("--envs", "zork1", "--script", "look. look,save,restore,look", "--protocol", protocol)
-    (line,) = (line for line in cli("verify", "logs").splitlines() if "verified score" in line)
+    commands = iter(["look. look", "save", "restore"])
+    agent = SimpleNamespace(act=lambda *_: next(commands))
+    tales_benchmark.run(lambda: agent, "zork1", nb_steps=3, protocol=protocol, quiet=True)
+    (line,) = (line for line in tales("verify", "logs").stdout.splitlines() if "verified score" in line)
     assert ("save" in line, "restore" in line, "chain" in line) == (True, True, protocol == "paper"), line
 
 
