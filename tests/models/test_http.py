@@ -1,7 +1,13 @@
 """What servers do at the level of HTTP, against the standard library's server."""
 
+import asyncio
 import gzip
 import json
+import multiprocessing
+import os
+import ssl
+import subprocess
+import sys
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -9,8 +15,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from support.model_calls import HELLO
+from support.model_server import ModelServer
+from tales.errors import RunStopped
 from tales.journal import Message
 from tales_models import Model
+from tales_models._clients import http
 
 ANSWER = json.dumps({"choices": [{"message": {"content": "look"}}]}).encode()
 
@@ -45,10 +54,11 @@ class Server(ThreadingHTTPServer):
 
 
 @contextmanager
-def serving(answer):
+def serving(answer, tls=None):
     with Server(("127.0.0.1", 0), Handler) as server:
+        server.socket = tls.wrap_socket(server.socket, server_side=True) if tls else server.socket
         server.answer, server.seen, server.hung_up = answer, [], threading.Semaphore(0)
-        server.origin = f"http://127.0.0.1:{server.server_port}"
+        server.origin = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
@@ -118,3 +128,98 @@ def test_a_proxy_is_used(monkeypatch):
         [f"{server.origin}/v1/chat/completions"] * 2,
         [],
     )
+
+
+@pytest.mark.parametrize("exempt", ["127.0.0.1", "localhost, 127.0.0.0/8", "localhost,*", "127.0.0.1:{port}"])
+def test_no_proxy_is_obeyed(exempt, monkeypatch):
+    with serving(compressed) as proxy, serving(compressed) as server:
+        monkeypatch.setenv("all_proxy", proxy.origin)
+        monkeypatch.setenv("http_proxy", proxy.origin)
+        monkeypatch.setenv("no_proxy", exempt.format(port=server.server_port))
+        model_at(server.origin).complete(HELLO)
+    assert (len(proxy.seen), len(server.seen)) == (0, 1)
+
+
+@pytest.mark.parametrize("status", [100, 102, 103])
+def test_each_reply_goes_to_its_own_request_after_an_interim_answer(status):
+    def interim(handler):
+        handler.take().wfile.write(b"HTTP/1.1 %d Wait\r\n\r\n" % status * 2)
+        handler.reply(body=ANSWER.replace(b"look", b"%d" % len(handler.server.seen)))
+
+    with serving(interim) as server:
+        model = model_at(server.origin)
+        assert [model.complete(HELLO).text for _ in range(3)] == ["1", "2", "3"]
+
+
+@pytest.mark.slow
+def test_an_idle_connection_is_given_up():
+    """A router forgets one without a word to either end."""
+    with serving(compressed) as server:
+        model = model_at(server.origin)
+        model.complete(HELLO)
+        assert server.hung_up.acquire(timeout=60)
+        assert model.complete(HELLO).text == "look"
+
+
+@pytest.mark.slow
+def test_a_certificate_must_be_trusted(tmp_path, monkeypatch):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    make = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*make.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    monkeypatch.setattr(http, "_tls_context", http._tls_context.__wrapped__)
+    with serving(compressed, tls) as server:
+        with pytest.raises(RunStopped, match="certificate"):
+            model_at(server.origin).complete(HELLO)
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        model = model_at(server.origin)
+        model.check_setup()
+        assert model.complete(HELLO).text == "look"
+
+
+def test_a_cancelled_call_gives_up_its_place():
+    asked, over = threading.Event(), threading.Event()
+
+    def reply(request):
+        return "late" if request.number == 1 and (asked.set() or over.wait(60)) else "look"
+
+    async def cancel_and_ask():
+        first = asyncio.create_task(model.acomplete(HELLO))
+        await asyncio.to_thread(asked.wait, 60)
+        first.cancel()
+        return await model.acomplete(HELLO)
+
+    with ModelServer(reply) as server:
+        model = model_at(server.origin)
+        model._endpoint.concurrency.limit = 1
+        assert asyncio.run(cancel_and_ask()).text == "look"
+        assert server.in_flight == 1
+        over.set()
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="it forks")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_process_has_connections_of_its_own():
+    with ModelServer() as server:
+        model = model_at(server.origin)
+        model.complete(HELLO)
+        child = multiprocessing.get_context("fork").Process(target=model.complete, args=(HELLO,), daemon=True)
+        child.start()
+        child.join(60)
+        model.complete(HELLO)
+    assert (child.exitcode, server.count) == (0, 3)
+    assert server.connections >= 2
+
+
+@pytest.mark.slow
+def test_the_import_is_light_and_the_exit_is_quiet():
+    program = """
+import sys, tales_models
+assert not {"llm", "aiohttp", "httpx2"} & sys.modules.keys()
+model = tales_models.Model(llm="m", api_base=sys.argv[1])
+model.complete([("user", "Hello.")])
+"""
+    with ModelServer() as server:
+        ended = subprocess.run([sys.executable, "-c", program, server.url], capture_output=True, text=True)
+    assert (ended.returncode, ended.stderr, server.count) == (0, "", 1)

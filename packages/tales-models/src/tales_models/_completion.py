@@ -47,11 +47,11 @@ class Completion(NamedTuple):
 
 
 def read_completion(
-    answer: Any, text: str, thinking: str, tokens: Tokens, calls: Sequence[ToolCall], kept: Json
+    answer: Any, text: str, thinking: str, tokens: Tokens, calls: Sequence[ToolCall], kept: Json | None
 ) -> Completion:
     """`answer` is the provider's whole document, and the rest is what the client has read of it.
 
-    `kept` is what the provider needs sent back, if there are tool calls.
+    `kept` is what the provider needs sent back with the turn.
     """
     message = at(answer, "choices", 0, "message")
     for name in ("reasoning_content", "reasoning"):
@@ -62,9 +62,7 @@ def read_completion(
     if refusal := at(message, "refusal") or at(answer, "output", -1, "content", 0, "refusal"):
         text, finish = text or str(refusal), "refusal"
     named = (call if call.id else call.model_copy(update={"id": secrets.token_hex(8)}) for call in calls)
-    return Completion(
-        text, thinking, tokens, finish, tuple(named), kept if calls and any(kept.values()) else None
-    )
+    return Completion(text, thinking, tokens, finish, tuple(named), kept)
 
 
 def read_tokens(input_tokens: object, output_tokens: object, details: object) -> Tokens:

@@ -17,11 +17,11 @@ from tales_models._call import Call
 from tales_models._completion import Tokens, at
 from tales_models._options import CallSettings
 from tales_models._request import Json
-from tales_models._served import Served, ask
 from tales_models._settings import DEFAULT_SEED, OPERATIONAL, Settings
 
 if TYPE_CHECKING:
     from tales_models._endpoint import Endpoint
+    from tales_models._served import Served
 
 _FORWARDED = ("model", "tools", "tool_choice", "response_format")
 _STOP_LASTS = 2
@@ -83,7 +83,7 @@ class Model:
         self._endpoint = _shared_endpoint(self._settings, fresh=True)
         self._endpoint.require_key()
 
-    def served(self) -> Served:
+    def served(self) -> "Served":
         """Ask the model's server which weights answer to its name. No reply is paid for.
 
         Returns:
@@ -92,6 +92,8 @@ class Model:
         Raises:
             UsageError: The model is unknown.
         """
+        from tales_models._served import ask
+
         return ask(self._settings)
 
     def estimate(self, calls: Iterable[tuple[int, int]]) -> Estimate:

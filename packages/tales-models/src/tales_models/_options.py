@@ -51,7 +51,9 @@ class RequestOptions(NamedTuple):
 
     def blamed_by(self, error: str, or_switches: bool) -> list[Option]:
         """The first of our options that the provider's error names. Failing that, maybe the thinking's."""
-        if re.search(r"signature|thinking`? block", error):  # the history is at fault, and not the option
+        if re.search(
+            r"signature|thinking`? block|reasoning_content", error
+        ):  # the history is at fault, and not the option
             return []
         named = {
             match.start(): (name, value)

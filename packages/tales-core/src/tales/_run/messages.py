@@ -57,7 +57,7 @@ class Message(_Pair):
     tool_call_id: str | None = None
     """The call that a `tool` message answers."""
     provider_data: dict[str, Any] | None = None
-    """The turn in one provider's own form, such as signed thinking. Only that provider is sent it."""
+    """The turn in one provider's own form, such as signed thinking. That provider is sent it as it is."""
 
     def __new__(cls, role: str, content: str, **details: Any) -> Self:
         message = tuple.__new__(cls, (role, content))
@@ -78,6 +78,10 @@ class Message(_Pair):
 
     def __repr__(self) -> str:
         return f"Message({', '.join(f'{k}={v!r}' for k, v in (self._asdict() | vars(self)).items())})"
+
+    def _replace(self, **changes: Any) -> Self:  # type: ignore[override]
+        """The copy lacks `provider_data`, which would be sent in place of what has changed."""
+        return type(self)(**self._asdict() | vars(self) | {"provider_data": None} | changes)
 
     @classmethod
     def of(cls, message: Any) -> Self:

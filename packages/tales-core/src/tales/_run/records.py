@@ -83,7 +83,7 @@ class Reply(Model):
     """`overflow`: the request did not fit the model's context, and was not answered."""
     tool_calls: tuple[ToolCall, ...] = ()
     provider_data: ProviderData | None = None
-    """What the provider needs sent back with the tool calls, such as signed thinking."""
+    """What the provider needs sent back in a conversation with tools, such as signed thinking."""
 
     @property
     def message(self) -> Message:

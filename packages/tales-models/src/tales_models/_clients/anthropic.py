@@ -65,7 +65,7 @@ class AnthropicClient(PluginClient):
         tokens = read_tokens(at(usage, "input_tokens"), at(usage, "output_tokens"), usage)
         if message["stop_reason"] == "refusal":  # what came before it is no answer
             return Completion(tokens=tokens, finish="refusal")
-        kept = {self.form: [part.to_dict() for part in map(_part, blocks) if part]}
+        kept = {self.form: [part.to_dict() for part in map(_part, blocks) if part]} if calls else None
         return read_completion(message, self.model.prefill_text(prompt) + text, thinking, tokens, calls, kept)
 
     def _fields(self, prompt: Any, body: Json) -> Json:

@@ -16,6 +16,7 @@ import aiohttp
 import httpx2
 from pydantic import TypeAdapter
 
+from tales_models._completion import at
 from tales_models._loop import run
 
 JSON = TypeAdapter[Any](Any)
@@ -28,11 +29,10 @@ _tls_context = cache(httpx2.create_ssl_context)  # making one takes as long as d
 class StatusError(Exception):
     def __init__(self, status: int, headers: Mapping[str, str], content: bytes) -> None:
         self.response = httpx2.Response(status, headers=_plain(headers), content=content)
-        text = self.response.text
+        said = self.response.text
         with suppress(ValueError):
-            self.response.json()
-            text = ""  # `diagnose` picks the texts out of it
-        super().__init__(f"Error code: {status} {text}")
+            said = at(self.response.json(), "error", "message") or ""  # `diagnose` adds any other texts
+        super().__init__(f"Error code: {status} - {said}")
 
 
 class Transport(httpx2.AsyncBaseTransport):

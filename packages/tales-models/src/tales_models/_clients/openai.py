@@ -21,7 +21,7 @@ from tales_models._failures import BadAnswer
 from tales_models._request import Json, Request, own_form, parsed_arguments
 
 _THINKING = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
-"""The fields of a chat message that servers want back with its tool calls."""
+"""The fields of a chat message that servers want back in a conversation with tools."""
 
 
 class OpenAIPluginClient(PluginClient):
@@ -70,7 +70,7 @@ class _DirectClient(OpenAIPluginClient):
         answer = (await self._transport.post(self._url, self._headers, body)).decode(errors="replace")
         document = None
         try:
-            return self._read(document := json.loads(answer))
+            return self._read(document := json.loads(answer), request)
         except (ValueError, LookupError, TypeError, AttributeError):
             read_finish(at(document, 0) or document)  # Gemini puts its error in a list
             raise BadAnswer(f"The answer is not a chat completion: {answer}") from None
@@ -82,7 +82,7 @@ class _DirectClient(OpenAIPluginClient):
     def _history(self, request: Request) -> Json:
         raise NotImplementedError
 
-    def _read(self, document: Any) -> Completion:
+    def _read(self, document: Any, request: Request) -> Completion:
         raise NotImplementedError
 
 
@@ -122,12 +122,14 @@ class OpenAIChatClient(_DirectClient):
             ]
         }
 
-    def _read(self, document: Any) -> Completion:
+    def _read(self, document: Any, request: Request) -> Completion:
         turn, usage = document["choices"][0].get("message", {}), document.get("usage")
         message = Message.of(turn | {"role": "assistant"})
         tokens = read_tokens(at(usage, "prompt_tokens"), at(usage, "completion_tokens"), usage)
+        # With tools, DeepSeek wants the thinking of every turn back, and not only of those that call one.
         kept = {name: turn[name] for name in _THINKING if turn.get(name) is not None}
-        return read_completion(document, message.content, "", tokens, message.tool_calls, {"chat": kept})
+        data = {"chat": kept} if kept and request.fields.get("tools") else None
+        return read_completion(document, message.content, "", tokens, message.tool_calls, data)
 
 
 class _Built(BaseException):
@@ -177,7 +179,7 @@ class OpenAIResponsesClient(_DirectClient):
                 items.append({"role": role, "content": content})
         return history
 
-    def _read(self, document: Any) -> Completion:
+    def _read(self, document: Any, request: Request) -> Completion:
         items, usage = document["output"], document.get("usage")
 
         def text_of(kind: str) -> str:
@@ -193,9 +195,14 @@ class OpenAIResponsesClient(_DirectClient):
             if item["type"] == "function_call"
         ]
         tokens = read_tokens(at(usage, "input_tokens"), at(usage, "output_tokens"), usage)
-        # The server stores nothing, so it rejects reasoning that comes back as a bare id.
-        whole = all(i.get("encrypted_content") or i.get("content") for i in items if i["type"] == "reasoning")
-        kept = {"responses": items if whole else None}
+        # The server stores nothing, so it rejects an id, and reasoning that has only that.
+        whole = [
+            i for i in items if i["type"] != "reasoning" or i.get("encrypted_content") or i.get("content")
+        ]
+        back = [
+            {k: v for k, v in item.items() if k not in ("id", "status") and v is not None} for item in whole
+        ]
+        kept = {"responses": back} if calls else None
         return read_completion(document, text_of("message"), text_of("reasoning"), tokens, calls, kept)
 
 

@@ -95,12 +95,9 @@ class PluginClient:
             ToolCall(id=call.tool_call_id, name=call.name, arguments=json.dumps(call.arguments))
             for call in response.tool_calls()
         ]
-        parts = (
-            [part.to_dict() for message in response.messages() for part in message.parts] if calls else None
-        )
-        return read_completion(
-            response.response_json, text, thinking, _tokens(response), calls, {self.form: parts}
-        )
+        turns = response.messages() if calls else []
+        kept = {self.form: [part.to_dict() for turn in turns for part in turn.parts]} if turns else None
+        return read_completion(response.response_json, text, thinking, _tokens(response), calls, kept)
 
 
 def without_blanks(messages: list[Message]) -> list[Message]:
