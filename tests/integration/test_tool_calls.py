@@ -15,7 +15,7 @@ import tales_benchmark
 from support import model_tools
 from support.cli import episodes, tales
 from support.model_calls import HELLO, Tape, in_turn, journalled
-from support.model_server import Answer, Failure, ModelServer
+from support.model_server import Answer, ModelServer
 from support.model_tools import COMMANDS, PLAY
 from support.needs import need_games
 from tales import Agent, Episode
@@ -171,9 +171,11 @@ def test_a_chat_server_gets_someone_elses_messages_whole():
     assert [tuple(sent[0]) for _, sent, _ in tape.log.requests()] == [("user", "A")]
 
 
-@pytest.mark.parametrize(("messages", "tools"), [([], []), (HELLO, PLAY), (HELLO, [PLAY["function"]])])
+@pytest.mark.parametrize(
+    ("messages", "tools"), [([], []), ([{"text": "A"}], []), (HELLO, PLAY), (HELLO, [PLAY["function"]])]
+)
 def test_a_request_in_the_wrong_form_is_refused(messages, tools):
-    with ModelServer(lambda request: Failure(500)) as server, pytest.raises(UsageError):
+    with ModelServer() as server, pytest.raises(UsageError if tools else RequestRejected):
         own(server).complete(messages, tools=tools)
 
 
@@ -237,7 +239,7 @@ def test_a_run_with_tool_calls_is_exported_and_checked(tmp_path):
     [log] = episodes(tmp_path).values()
 
     def problem(klass):
-        with Episode(game, max_steps=3) as episode:
+        with Episode(game, nb_steps=3) as episode:
             rerun = Rerun(lambda: klass(**flags), log, episode, None)
             replay(log, episode, before=rerun.check)
         return rerun.problem

@@ -41,6 +41,8 @@ class Call:
             self.messages = [m if type(m) is Message else Message.of(m) for m in self.messages]
         except (AttributeError, LookupError, TypeError, ValueError):
             raise RequestRejected("Each message needs a role and text, in OpenAI's chat form.") from None
+        if not self.messages:
+            raise RequestRejected("A request to a model needs at least one message.")
 
     def make(self) -> Reply:
         def send() -> Reply:

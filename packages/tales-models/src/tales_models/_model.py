@@ -141,7 +141,7 @@ class Model:
         Raises:
             ModelFailed: This request can't succeed, though others may.
             RunStopped: No request can succeed, as with a bad key.
-            UsageError: There are no messages, or a tool is not in that form.
+            UsageError: A tool is not in that form.
         """
         return self._call(messages, tools, temperature, max_tokens, reasoning, must_fit, answer_only).make()
 
@@ -192,8 +192,6 @@ class Model:
         must_fit: bool,
         answer_only: bool,
     ) -> Call:
-        if not messages:
-            raise UsageError("A request to a model needs at least one message.")
         if not all(isinstance(at(tool, "function", "name"), str) for tool in tools):
             raise UsageError('Give `tools` as a list of {"type": "function", "function": {"name": ...}}.')
         paper = self._protocol == "paper"
