@@ -1,6 +1,9 @@
+import json
+
 import pytest
 
 from support.cli import episodes, transcripts
+from support.model_server import ModelServer
 from tales.store import find_runs
 
 
@@ -19,6 +22,7 @@ def test_extending_pays_only_for_the_new_steps(scripted, cli, paid, naming):
     scripted("--nb-steps", 6, "--continue-from", *name)
     assert paid() == [f"{game} {step}" for game in ("ToyLadder", "ToyLift", "ToyStairs") for step in (5, 6)]
     assert find_runs([folder(6)])[0].manifest.parents == (parent,)
+    assert not find_runs([folder(6)])[0].manifest.is_branch
     assert "Nothing is left" in scripted("--nb-steps", 6, "--continue-from", *name)
     cli("verify", "logs")
 
@@ -49,19 +53,51 @@ def test_other_parameters_are_refused_or_shown_as_the_nearest_miss(scripted, pai
     assert len(paid()) == 4
 
 
-def test_the_protocol_is_inherited_and_another_prompt_is_a_warning(scripted, paid, monkeypatch):
+def test_the_protocol_is_inherited_and_another_prompt_makes_a_branch(scripted, paid, monkeypatch):
     scripted("--envs", "ladder", "--protocol", "paper")
     paid()
     monkeypatch.setenv("PROMPT", "theirs")
     assert "another system prompt" in scripted("--nb-steps", 5, "--continue-from", folder(4))
     manifest = find_runs([folder(5)])[0].manifest
     assert (manifest.settings.protocol, len(manifest.warnings), paid()) == ("paper", 1, ["ToyLadder 5"])
+    assert manifest.is_branch and not find_runs([folder(4)])[0].manifest.is_branch
+    scripted("--nb-steps", 6, "--continue-from", folder(5))
+    assert find_runs([folder(6)])[0].manifest.is_branch
+
+    file = folder(5) / "run.json"  # as format 2 had it
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"format": 2, "branched_from": []}))
+    assert find_runs([file])[0].manifest.branched_from == manifest.parents
 
 
-def test_an_observation_that_differs_is_a_warning(scripted, cli, monkeypatch):
+def test_another_limit_alone_makes_no_branch(scripted):
+    scripted("--envs", "ladder")
+    for steps in (2, 5):
+        scripted("--envs", "ladder", "--nb-steps", steps, "--continue-from")
+    manifests = [run.manifest for run in find_runs(["logs"]) if run.manifest.parents]
+    assert [manifest.is_branch for manifest in manifests] == [False, False]
+
+
+@pytest.mark.parametrize("ended", [True, False])
+def test_a_parents_reflection_is_no_call_of_the_next_step(cli, ended):
+    pytest.importorskip("tales_agents")
+    with ModelServer(lambda request: "jump") as server:
+        play = "run", "reflexion", "--llm", "m", "--api-base", server.url, "--envs", "ladder", "--attempts", 2
+        cli(*play, "--nb-steps", 4, "--log-dir", "clean")
+        cli(*play, "--nb-steps", 2)
+        if not ended:
+            path = episodes(folder(2))["ToyLadder.r0"].path
+            path.write_text("".join(path.read_text().splitlines(keepends=True)[:-1]))
+        cli(*play, "--nb-steps", 4, "--continue-from")
+    continued, clean = (episodes(each)["ToyLadder.r0"] for each in (folder(4), "clean"))
+    assert continued.header.parent
+    assert [sent[1] for sent in continued.requests()] == [sent[1] for sent in clean.requests()]
+
+
+def test_an_observation_that_differs_makes_a_branch(scripted, cli, monkeypatch):
     scripted("--envs", "ladder")
     monkeypatch.setenv("TOY_TEXT", " It rains.")
     assert "differs from its parent" in scripted("--nb-steps", 5, "--continue-from", folder(4))
+    assert find_runs([folder(5)])[0].manifest.is_branch
     cli("verify", folder(5))
 
 

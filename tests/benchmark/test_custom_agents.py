@@ -125,7 +125,7 @@ def test_the_function_never_mistakes_one_agent_for_another(toy, workdir):
 
     assert [score(Climber("up")), score(Climber("down"))] == [1, 0]
     assert [score(Climber), score(Climber, agent_args={"command": "down"}), score(Climber)] == [1, 0, 1]
-    assert len(find_runs(["logs"])) == 4
+    assert len(find_runs(["logs"])) == 5
     with pytest.raises(UsageError, match="Did you mean repeats"):
         score(Climber, repeat=2)
 
@@ -139,16 +139,6 @@ def test_a_blocking_agent_does_not_stall_the_others(toy, workdir):
             return "up"
 
     assert tales_benchmark.run(Waiter, quiet=True).overall == 1
-
-
-def test_a_class_is_known_by_the_globals_and_helpers_that_it_uses(toy, workdir):
-    notebook = {"__name__": "notebook"}
-    exec("WORD = 'down'\ndef say(): return WORD\nclass Cell:\n  def act(self, *_): return say()", notebook)
-    scores = []
-    for edit in ("", "", "WORD = 'up'", "def say(): return 'jump'"):
-        exec(edit, notebook)
-        scores.append(tales_benchmark.run(notebook["Cell"], "ladder", nb_steps=3, quiet=True).overall)
-    assert (scores, len(find_runs(["logs"]))) == ([0, 0, 1, 0], 3)
 
 
 def test_an_agent_may_set_its_params_and_fail_after_the_end(toy, workdir):

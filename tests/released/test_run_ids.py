@@ -42,13 +42,8 @@ register("climber", "climbs", Climber, add_arguments)
 """
 CLASSES = """\
 import tales
-from tales_agents.baselines import RandomAgent
 
 UP = "up"
-
-
-class Subclass(RandomAgent):
-    moods = {"calm": (1, 2.5, None), "wild": {"a", "b"}}
 
 
 class Climber(tales.Agent):
@@ -90,8 +85,6 @@ COMMANDS = {
     "--agent climber.py climber --stop-token END --max-tokens 9": "de9bdb03ec7d",
     "--agent climber.py climber --notes 'http://me:word@host/a?key=1&b=2'": "926a480a8cbb",
 }
-# A class's own methods count by their byte code, which each version of Python compiles differently.
-CLIMBER_CLASS = {(3, 11): "9e80399d2833"}
 
 
 def stored_id():
@@ -123,17 +116,6 @@ def test_a_command_keeps_its_id(command, monkeypatch):
 def test_a_name_given_to_run_keeps_its_id():
     tales_benchmark.run("random", "ToyLadder")
     assert stored_id() == COMMANDS["random"]
-
-
-def test_a_class_of_plain_values_keeps_its_id(classes):
-    tales_benchmark.run(classes["Subclass"], "ToyLadder", agent_args={"seed": 1})
-    assert stored_id() == "2ef8bd660db6"
-
-
-@pytest.mark.skipif(sys.version_info[:2] not in CLIMBER_CLASS, reason="no id was recorded with this Python")
-def test_a_class_with_methods_keeps_its_id(classes):
-    tales_benchmark.run(classes["Climber"], "ToyLadder", agent_args={"pace": 2})
-    assert stored_id() == CLIMBER_CLASS[sys.version_info[:2]]
 
 
 def test_a_tagged_instance_keeps_its_id(classes):

@@ -139,8 +139,8 @@ def _explain_new_run(settings: RunSettings, nearby: list[Run]) -> None:
             )
         elif differences and differences.keys() <= {f"{name}_content" for name in settings.files}:
             why = (
-                f"had other files ({_show(differences)}), so a new run starts. If a flag names what the agent "
-                "writes, put it in the agent's `operational`"
+                f"had other files ({_show(differences)}), so a new run starts. If a flag names what the "
+                "agent writes, put it in the agent's `operational`"
             )
         else:
             continue

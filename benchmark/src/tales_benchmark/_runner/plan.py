@@ -157,7 +157,6 @@ def make_plan(
     damaged: list[StoreError] = []
     nearby = find_runs([options.log_dir], on_error=damaged.append)
     identity = identity._replace(models=[*models, *identity.models] or _named_model(agent))
-    identity = identity._replace(models=[], doubtful={})
     matcher = RunMatcher(identity, same_run=options.same_run, dry_run=dry_run)
     lineage = find_lineage(matcher, games, options, nearby)
     settings = lineage.settings
