@@ -77,8 +77,7 @@ def _asked(manifest: Manifest, stored: Mapping[str, set[tuple[int, int]]]) -> di
     asked = migrations.infer_planned(manifest, stored)
     if manifest.settings.imported:  # one episode at a time, in any order
         asked = {game: stored.get(game) or {(0, 0)} for game in asked}
-    for game, planned in manifest.planned.items():
-        asked.setdefault(
-            game, {(variant, r) for variant, repeats in enumerate(planned) for r in range(repeats)}
-        )
+    for game in manifest.planned:
+        planned = manifest.repeats_of(game).items()
+        asked.setdefault(game, {(variant, r) for variant, repeats in planned for r in range(repeats)})
     return {game: asked[game] for game in {**manifest.games, **asked}}

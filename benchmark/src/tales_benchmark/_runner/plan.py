@@ -53,15 +53,12 @@ class Plan:
             )
         return chosen
 
-    def planned(self, counts: Mapping[str, int | None]) -> dict[str, tuple[int, ...]]:
+    def planned(self, counts: Mapping[str, int | None]) -> dict[str, dict[int, int]]:
         """`Manifest.planned`, for all shards. A game that can't be had counts as having one instance."""
         repeats, unknown = self.options.repeats, None if self.settings.suite else 1
         played = {game: self.instances(game, counts.get(game, unknown)) for game in self.games}
         require_within("episodes", repeats * self.attempts * sum(map(len, played.values())), "The run")
-        return {
-            game: tuple(repeats * (variant in chosen) for variant in range(max(chosen) + 1))
-            for game, chosen in zip(played, map(set, played.values()), strict=True)
-        }
+        return {game: dict.fromkeys(chosen, repeats) for game, chosen in played.items()}
 
     def steps(self, header: Header) -> int:
         """An episode's limit on steps, which a run always has."""
@@ -69,7 +66,7 @@ class Plan:
         assert limit is not None
         return limit
 
-    def headers(self, planned: Mapping[str, Sequence[int]]) -> Iterator[Header]:
+    def headers(self, planned: Mapping[str, Mapping[int, int]]) -> Iterator[Header]:
         """The episodes of this shard, given what is planned of each playable game.
 
         A whole repeat comes before the next, so that a run cut short has the most games.
@@ -79,9 +76,9 @@ class Plan:
         run_id = self.settings.id
         slowest_first = sorted(planned, key=lambda game: -registry.adapter_of(game).load_seconds)
         for repeat in range(self.options.repeats):
-            for variant in range(max(map(len, planned.values()))):
+            for variant in sorted({place for own in planned.values() for place in own}):
                 for game in slowest_first:
-                    asked = variant < len(planned[game]) and planned[game][variant]
+                    asked = variant in planned[game]
                     if asked and (_place(game) + repeat + variant + 1 - shard) % shards == 0:
                         first = Header(
                             run=run_id,
@@ -99,13 +96,16 @@ class Plan:
     def manifest(self, located: Mapping[str, Instances], unavailable: dict[str, str]) -> Manifest:
         """The run's manifest, given what `locate` found."""
         planned = self.planned({game: instances.count for game, instances in located.items()})
+        instances = (
+            1 + max(map(max, planned.values())) if self.settings.suite else self.options.instances or 1
+        )
         return Manifest(
             **self.identity,
             games={game: registry.env2task[game] for game in self.games},
             repeats=self.options.repeats,
-            instances=max(map(len, planned.values())) if self.settings.suite else self.options.instances or 1,
+            instances=instances,
             attempts=self.attempts,
-            planned=planned,
+            planned=dict(planned),
             unavailable=unavailable,
             warnings=(str(caveat),) if (caveat := getattr(self.sample, "caveat", "")) else (),
             param_labels=getattr(self.sample, "param_labels", {}),
@@ -114,7 +114,7 @@ class Plan:
 
     def episodes(self, manifest: Manifest) -> list[Header]:
         """The episodes of this shard, in the games that can be played."""
-        return list(self.headers({game: manifest.planned[game] for game in manifest.sources}))
+        return list(self.headers({game: manifest.repeats_of(game) for game in manifest.sources}))
 
     def locate(self) -> tuple[dict[str, Instances], dict[str, str]]:
         """The games that can be played, downloaded if need be, and why the others can't."""

@@ -21,7 +21,6 @@ from pydantic import Field, JsonValue, field_validator
 
 from tales import registry
 from tales._game.steps import Model
-from tales._run.records import FORMAT
 from tales.adapter import OptionValue, Protocol, Split
 from tales.errors import UsageError
 from tales.suites import Suite
@@ -75,11 +74,6 @@ class RunSettings(Model):
         fields = self.model_dump(mode="json", exclude_defaults=True, exclude={"params": set(self.files)})
         content = json.dumps(fields | suite, sort_keys=True)
         return hashlib.sha256(content.encode()).hexdigest()[:12]
-
-    @property
-    def format(self) -> int:
-        """The version of the run format that is written."""
-        return FORMAT
 
     @property
     def until_won(self) -> bool:

@@ -1,11 +1,11 @@
 """`run.json`: a run's settings, and what it set out to play."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
-from itertools import zip_longest
 from pathlib import Path
 from typing import Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
 from tales._game.steps import Model
 from tales._run import lines, migrations
@@ -13,11 +13,13 @@ from tales._run.identity import RunSettings
 from tales._run.records import FORMAT
 from tales._version import __version__
 from tales.errors import StoreError, UsageError
-from tales.limits import TEXT_BYTES, require_within
+from tales.limits import COUNTS, TEXT_BYTES, require_within
 from tales.text import first_problem
 
 MANIFEST = "run.json"
 """The name of the file that holds a run's `Manifest`."""
+
+_Planned = tuple[int, ...] | dict[int, int]
 
 
 class Manifest(Model):
@@ -35,8 +37,8 @@ class Manifest(Model):
     """Like `repeats`, the most that any game was asked for."""
     attempts: int = Field(default=1, ge=1, exclude_if=lambda attempts: attempts == 1)
     """The most that were asked for. It holds for every game, instance and repeat."""
-    planned: dict[str, tuple[int, ...]] = Field(default={}, exclude_if=lambda planned: not planned)
-    """For each game, the repeats asked of each of its instances. It may be missing."""
+    planned: dict[str, _Planned] = Field(default={}, exclude_if=lambda planned: not planned)
+    """For each game, the repeats asked of each of its instances. Read it with `repeats_of`."""
     unavailable: dict[str, str] = {}
     """The games that could not be had, with the reason."""
     sources: dict[str, str] = {}
@@ -53,6 +55,11 @@ class Manifest(Model):
     param_labels: dict[str, str] = Field(default={}, exclude_if=lambda labels: not labels)
     """What reports show for a parameter, such as a file's name for its hash. It is no part of the id."""
 
+    @field_validator("planned")
+    @classmethod
+    def _spell_one_way(cls, planned: dict[str, _Planned]) -> dict[str, _Planned]:
+        return {game: _spelled(own) if isinstance(own, dict) else own for game, own in planned.items()}
+
     @model_validator(mode="after")
     def _attempts_need_learning(self) -> Self:
         if self.attempts > 1 and not self.settings.learning:
@@ -66,6 +73,18 @@ class Manifest(Model):
         A run that only has another limit on steps than its parent, or attempts, is no branch.
         """
         return bool(self.branched_from)
+
+    def repeats_of(self, game: str) -> dict[int, int]:
+        """Look up what is planned of a game.
+
+        Args:
+            game: Its exact name.
+
+        Returns:
+            The repeats asked of each instance, by its place. It is empty if that was not recorded.
+        """
+        own = self.planned.get(game, ())
+        return own if isinstance(own, dict) else {place: n for place, n in enumerate(own) if n}
 
     def merged(self, other: "Manifest") -> "Manifest":
         """Combine two manifests of one run, as when it is extended or has shards.
@@ -108,11 +127,11 @@ class Manifest(Model):
         Raises:
             UsageError: It asks for too many episodes.
         """
-        planned = sum(abs(repeats) for instances in self.planned.values() for repeats in instances)
+        planned = sum(abs(repeats) for game in self.planned for repeats in self.repeats_of(game).values())
         unplanned = abs(self.repeats) * len(self.games.keys() - self.planned.keys())
         require_within("episodes", max(planned + unplanned, self.repeats, 1) * self.attempts, asker)
 
-    def _planned_with(self, other: "Manifest") -> dict[str, tuple[int, ...]]:
+    def _planned_with(self, other: "Manifest") -> dict[str, _Planned]:
         planned = {}
         for game in self.planned | other.planned:
             # What one side asked for without recording it stays unknown, unless the other asks for as much.
@@ -122,9 +141,15 @@ class Manifest(Model):
                 or (one.repeats <= two.repeats and one.instances <= two.instances)
                 for one, two in ((self, other), (other, self))
             ):
-                pairs = zip_longest(self.planned.get(game, ()), other.planned.get(game, ()), fillvalue=0)
-                planned[game] = tuple(map(max, pairs))
+                both = [*self.repeats_of(game).items(), *other.repeats_of(game).items()]
+                planned[game] = _spelled(dict(sorted(both)))  # the higher count comes last
         return planned
+
+
+def _spelled(repeats: Mapping[int, int]) -> _Planned:
+    """By place where a list would be too long: a suite may name any instance of a large split."""
+    size = max(repeats, default=-1) + 1
+    return dict(repeats) if size > COUNTS["instances"] else tuple(repeats.get(i, 0) for i in range(size))
 
 
 def read_manifest(folder: Path) -> Manifest:

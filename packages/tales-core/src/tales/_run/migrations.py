@@ -63,9 +63,9 @@ def infer_planned(manifest: "Manifest", stored: Mapping[str, Places]) -> dict[st
     """What was asked of each game that has no `Manifest.planned`, judging by its stored episodes."""
     # Some game was asked for all the repeats. If none has got that far, it may be any.
     reached = [repeat + 1 for places in stored.values() for _, repeat in places]
-    reached += [max(repeats, default=0) for repeats in manifest.planned.values()]
+    reached += [repeats for game in manifest.planned for repeats in manifest.repeats_of(game).values()]
     least = 1 if manifest.repeats in reached else manifest.repeats
-    asked: dict[str, Places] = {game: set() for game in manifest.games if not manifest.planned.get(game)}
+    asked: dict[str, Places] = {game: set() for game in manifest.games if not manifest.repeats_of(game)}
     for game, places in asked.items():  # an episode is asked for together with all that come before it
         for variant, repeat in sorted({(0, least - 1), *stored.get(game, ())}, reverse=True):
             if (variant, repeat) not in places:

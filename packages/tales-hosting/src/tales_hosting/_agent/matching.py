@@ -165,7 +165,7 @@ class RunMatcher:
             logs = [(past.status, past.path.stat().st_mtime) for past in run.episodes() if past.path]
         except StoreError:
             return False
-        planned = sum(map(sum, run.manifest.planned.values()))
+        planned = sum(sum(run.manifest.repeats_of(game).values()) for game in run.manifest.planned)
         unfinished = len(logs) < planned or any(status != "finished" for status, _ in logs)
         last = max(written for _, written in logs) + _LAST_STEP * unfinished
         return self._identity.files[name].modified <= last or (unfinished and not recorded)
