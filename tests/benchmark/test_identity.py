@@ -56,7 +56,7 @@ class Loader(scripted.Scripted):
 
 def flags(parser):
     parser.add_argument("--checkpoint", nargs="*", default=[])
-    for name in ("--out-file", "--journal", "--story", "--place"):
+    for name in ("--out-file", "--journal", "--story", "--place", "--run-token"):
         parser.add_argument(name)
 
 scripted.register("loader", "", Loader, flags)
@@ -69,8 +69,8 @@ def loader(scripted, cli, paid, monkeypatch):
     Path("loader.py").write_text(LOADER)
     monkeypatch.setattr(sys, "path", sys.path[:])
 
-    def run(*args):
-        cli("run", "--agent", "loader.py", "loader", "--envs", "ladder", "--nb-steps", 2, *args)
+    def run(*args, code=0):
+        cli("run", "--agent", "loader.py", "loader", "--envs", "ladder", "--nb-steps", 2, *args, code=code)
         return len(paid())
 
     yield run
@@ -212,12 +212,12 @@ def optioned(scripted, cli, monkeypatch):
     Path("optioned.py").write_text(OPTIONED)
     monkeypatch.setattr(sys, "path", sys.path[:])
 
-    def run(option, *args, recorded=None, code=0):
+    def run(option, *args, recorded=None):
         with monkeypatch.context() as early:
             if recorded:
                 early.setattr(identity, "recordable", lambda params: {"option": recorded})
             play = "run", "--agent", "optioned.py", "optioned", "--envs", "ladder", "--nb-steps", 4
-            return cli(*play, "--option", option, *args, code=code)
+            return cli(*play, "--option", option, *args)
 
     yield run
     sys.modules.pop("scripted", None)
@@ -241,10 +241,12 @@ def test_a_run_that_recorded_a_key_resumes_under_its_id(optioned, paid):
     assert (paid(), episodes("logs")["ToyLadder.r0"].status) == (["ToyLadder 3", "ToyLadder 4"], "finished")
 
 
-def test_a_changed_value_that_was_taken_for_a_key_stops_the_run(optioned, paid):
-    first, second = (f'{{"run_token": "experiment-2026-0{number}"}}' for number in (1, 2))
-    optioned(first)
-    assert "Nothing is left" in optioned(first)
-    assert "run_token has changed" in optioned(second, code=2)
-    assert "Nothing is left" in optioned(second, "--same-run")
+def test_a_changed_value_that_was_taken_for_a_key_stops_the_run(loader):
+    first, second = (("--run-token", f"experiment-2026-0{number}") for number in (1, 2))
+    assert [loader(*first), loader(*first), loader(*second, code=2), loader(*second, "--same-run")] == [
+        2,
+        0,
+        0,
+        0,
+    ]
     assert "experiment" not in next(Path("logs").glob("*/run.json")).read_text()

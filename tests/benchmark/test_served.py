@@ -151,6 +151,12 @@ def test_where_a_server_does_not_say_the_user_has_to(serve, play, before, after)
     assert "127.0.0.1" not in "".join(path.read_text() for path in Path("logs").rglob("*.json*"))
 
 
+def test_an_option_that_may_be_a_key_or_a_setting_must_not_change(serve, play):
+    server, body = serve(vllm("a")), '{"run_token": "experiment-2026-0%d"}'
+    assert [play(server, "--extra-body", body % 1) for _ in range(2)] == [4, 0]
+    assert "run_token has changed" in play(server, "--extra-body", body % 2, code=2)
+
+
 def test_a_silent_server_is_not_matched_to_one_of_several_runs(serve, play):
     play(serve(vllm("a")))
     play(serve(vllm("b")))

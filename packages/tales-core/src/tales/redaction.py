@@ -17,7 +17,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from tales.text import storable
 
-__all__ = ["bare_url", "basic_login", "hide", "scrub", "without_keys", "without_login"]
+__all__ = ["bare_url", "basic_login", "guessed_secrets", "hide", "scrub", "without_keys", "without_login"]
 
 HIDDEN = "[hidden]"
 """Stands where a secret was."""
@@ -90,12 +90,16 @@ def recordable(value: Any) -> Any:
 
 
 def guessed_secrets(value: Any) -> Iterator[tuple[str, Any]]:
-    """The names and values that are left out as secrets, though they may be settings."""
+    """The names and values that are left out as secrets, though they may be settings.
+
+    Args:
+        value: Flags or the fields of a request, at any depth.
+    """
     for name, each in _entries(value):
         certain = each is None or _CREDENTIAL_NAME.search(name) or _holds(_PROVIDERS_KEY, each)
-        if not is_secret(name, each) and each != HIDDEN:
+        if not is_secret(name, each):
             yield from guessed_secrets(each)
-        elif not certain:
+        elif not certain and each != HIDDEN:
             yield name, each
 
 

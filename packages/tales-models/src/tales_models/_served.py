@@ -21,7 +21,7 @@ from urllib.parse import urlsplit
 
 import httpx2
 
-from tales.redaction import bare_url
+from tales.redaction import bare_url, guessed_secrets
 from tales.text import storable
 from tales_models._lookup import find_model
 from tales_models._settings import Settings
@@ -41,6 +41,8 @@ class Served(NamedTuple):
     """As it is sent, which differs for an alias."""
     address: str = ""
     """Empty for the provider's own. It must not be stored."""
+    doubtful: tuple[tuple[str, str], ...] = ()
+    """The options that are hidden as keys, though they may be settings. Nor must these be stored."""
     weights: str | None = None
     """A short name for the weights and a hash, if the server says which they are."""
     down: str = ""
@@ -56,9 +58,12 @@ def ask(settings: Settings) -> Served:
     resolved = getattr(model, "model_name", None) or model.model_id
     variable = _ADDRESS_VARIABLES.get(model.needs_key, "")
     address = getattr(model, "api_base", None) or os.getenv(variable)
+    doubtful = tuple(
+        (name, str(value)) for name, value in guessed_secrets([settings.option, settings.extra_body])
+    )
+    served = Served(settings.llm, resolved, bare_url(address).rstrip("/") if address else "", doubtful)
     if not address:
-        return Served(settings.llm, resolved)
-    served = Served(settings.llm, resolved, bare_url(address).rstrip("/"))
+        return served
     headers = {"Authorization": f"Bearer {model.key}"} if model.key else {}
     headers |= getattr(model, "headers", None) or {}
     seconds = min(settings.request_timeout or _SECONDS, _SECONDS)

@@ -56,9 +56,8 @@ class RunMatcher:
             "weights": {name: theirs.weights.get(name, said) for name, said in ours.weights.items()},
             "params": ours.params if migrations.unrecorded(ours.params, theirs) == [] else theirs.params,
         }
-        return replace(
-            run, manifest=run.manifest.model_copy(update={"settings": theirs.model_copy(update=update)})
-        )
+        views = {"settings": theirs.model_copy(update=update), "resumed_as": theirs}
+        return replace(run, manifest=run.manifest.model_copy(update=views))
 
     def find(self, settings: RunSettings, runs: Sequence[Run]) -> Run | None:
         """Find the stored run to resume.
@@ -144,7 +143,8 @@ class RunMatcher:
             for each in self._served
             if not each.weights
         }
-        for name, value in self._identity.doubtful.items():
+        doubtful = [pair for each in self._served for pair in each.doubtful]
+        for name, value in [*doubtful, *self._identity.doubtful.items()]:
             values[ascii((name, value))] = f"{name} has changed, and may be a key or a setting"
         # Slow and short, so that trying every address is dear and finds many that fit.
         return {
