@@ -97,9 +97,9 @@ def guessed_secrets(value: Any) -> Iterator[tuple[str, Any]]:
     """
     for name, each in _entries(value):
         certain = each is None or _CREDENTIAL_NAME.search(name) or _holds(_PROVIDERS_KEY, each)
-        if not is_secret(name, each):
+        if not is_secret(name, each) and each != HIDDEN:
             yield from guessed_secrets(each)
-        elif not certain and each != HIDDEN:
+        elif not certain:
             yield name, each
 
 
