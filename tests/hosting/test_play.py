@@ -11,7 +11,7 @@ from tales import Agent, Episode, journal
 from tales.agent import PastStep, Resign
 from tales.errors import RunStopped
 from tales.store import EpisodeLog, Header, Message, Reply
-from tales_hosting._agent.calling import MemoryLost, build_agent, is_replayable
+from tales_hosting._agent.calling import MemoryLost, build_agent, can_resume, is_replayable
 from tales_hosting._agent.journal import Diverged
 from tales_hosting._agent.play import play
 
@@ -249,3 +249,18 @@ def test_an_agent_gets_the_flags_that_it_takes():
     agent = build_agent(Custom, {"paid": ["x"], "seed": 1})
     assert agent.paid == agent.new().paid == ["x"]
     assert build_agent(Agent, {"seed": 1}).new() is not None
+
+
+@pytest.mark.parametrize(
+    ("added", "resumes"),
+    [
+        ({}, True),
+        ({"caveat": "Tuned.", "helper": lambda self: 1}, True),
+        ({"steps": 0}, False),
+        ({"__init__": lambda self, paid: None}, False),
+        ({"reset": lambda self: None}, False),
+        ({"steps": 0, "restore": Custom.restore}, True),
+    ],
+)
+def test_an_inherited_restore_does_not_cover_a_subclasses_own_state(added, resumes):
+    assert can_resume(type("Heir", (Custom,), {"act": lambda *_: "up", **added})([])) == resumes

@@ -97,8 +97,8 @@ class Own(ZeroShotAgent):
 def test_restore_brings_back_the_replies_as_they_were_written(toy, workdir):
     with ModelServer(lambda request: "I climb. <action>up</action>") as server:
         play(Own, server, 2, {"extract": "tag"}, log_dir="clean")
-        play(Own, server, 1, {"extract": "tag"})
-        play(Own, server, 2, {"extract": "tag"})
+        play(Own, server, 1, {"extract": "tag"}, tag="t")
+        play(Own, server, 2, {"extract": "tag"}, tag="t")
     assert (server.count, calls("logs")) == (8, calls("clean"))
 
 

@@ -17,7 +17,7 @@ from tales_benchmark._runner.backlog import later_attempts
 from tales_benchmark._runner.inherit import inherit
 from tales_benchmark._runner.plan import Plan
 from tales_benchmark._runner.threads import share_out
-from tales_hosting import EnginePool, MemoryLost, can_resume, failure
+from tales_hosting import EnginePool, MemoryLost, agent_build, can_resume, failure
 
 log = logging.getLogger("tales")
 
@@ -176,7 +176,8 @@ class _EpisodeSink(Sink):
             raise RunStopped("The run has stopped.")
         try:
             if isinstance(records[0], Header):  # the next attempt begins
-                self.file = scheduler.writer.episode(records[0])
+                build = {"agent_build": agent_build(scheduler.plan.agent.klass)}
+                self.file = scheduler.writer.episode(records[0].model_copy(update=build))
                 return
             self.file.append(*records)
         except StoreError as error:

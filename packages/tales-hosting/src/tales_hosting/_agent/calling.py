@@ -5,15 +5,16 @@ import inspect
 import threading
 from collections.abc import Awaitable, Callable, Mapping
 from functools import cache, partial
+from itertools import takewhile
 from numbers import Real
 from typing import Any
 
 from tales._run.records import Message, Reply, Usage
-from tales.agent import Thought
+from tales.agent import Agent, Thought
 from tales.errors import RunStopped
 from tales.text import storable
 
-NO_WAY_BACK = "The agent is not replayable, and has no restore(steps) method beside its act."
+NO_WAY_BACK = "The agent is not replayable, and has no restore(steps) method of its own."
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 
 
@@ -33,7 +34,12 @@ def build_agent(klass: Callable[..., Any], flags: Mapping[str, Any]) -> Any:
 
 
 def is_replayable(agent: object) -> bool:
-    return _promises(agent, "replayable")
+    for owner in type(agent).__mro__:
+        if "replayable" in vars(owner):
+            return bool(getattr(agent, "replayable", False))
+        if "act" in vars(owner):  # it may spend money in ways that its base class knew nothing of
+            break
+    return False
 
 
 def can_resume(agent: object) -> bool:
@@ -43,18 +49,15 @@ def can_resume(agent: object) -> bool:
         agent: An instance of it.
 
     Returns:
-        Whether it is `replayable` or has `restore`, by the word of a class that knows its `act`.
+        Whether it is `replayable` or has `restore`. An inherited `restore` does not count if subclasses
+        add both an `act` and a state of their own, of which it knows nothing.
     """
-    return is_replayable(agent) or _promises(agent, "restore") or "restore" in getattr(agent, "__dict__", ())
-
-
-def _promises(agent: object, name: str) -> bool:
-    for owner in type(agent).__mro__:
-        if name in vars(owner):
-            return bool(getattr(agent, name, False))
-        if "act" in vars(owner):  # it may spend and remember in ways that its base class knew nothing of
-            break
-    return False
+    heirs = list(takewhile(lambda owner: "restore" not in vars(owner), type(agent).__mro__))
+    added = {name: value for heir in heirs for name, value in vars(heir).items()}
+    data = (name for name, value in added.items() if not (name.startswith("__") or hasattr(value, "__get__")))
+    has_state = "__init__" in added or "reset" in added or not all(hasattr(Agent, name) for name in data)
+    is_outgrown = "act" in added and has_state and object not in heirs
+    return is_replayable(agent) or (hasattr(agent, "restore") and not is_outgrown)
 
 
 def call_hook(agent: object, name: str, *args: object) -> object:
