@@ -98,9 +98,11 @@ class GameSpec:
     aliases: tuple[str, ...] = ()
     """Other names for it. An alias that several games share selects them all."""
     score_revision: int = 0
-    """Add 1 when you correct how the score is read under `standard`, and write `Game.revert_score`."""
+    """Add 1 when you change the rules or the score under `standard`, and write `Game.revert_score`."""
     title: str = ""
     """What people call it, such as `Zork I`. Without one, lists of games make a title of its name."""
+    misread_before: int = 0
+    """The first `score_revision` that read the score rightly. Reports mark episodes of earlier ones."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -247,7 +249,7 @@ class Game(ABC):
         raise NotImplementedError
 
     def revert_score(self, revision: int) -> None:
-        """Read the score in an earlier way from now on, so that episodes stored with it still replay.
+        """Use earlier rules, and their score, from now on, so that stored episodes still replay.
 
         It is called before `start`, and only for a game whose `GameSpec.score_revision` is above 0.
 
@@ -278,6 +280,8 @@ class Adapter(ABC):
     """The options that users may set, by name. Runs record them, and games get them in `set_options`."""
     file_kind: ClassVar[str] = ""
     """The users' files that it can open, in words, such as `a Z-machine story file`. See `game_files`."""
+    file_revision: ClassVar[int] = 0
+    """The `GameSpec.score_revision` of users' files."""
     thread_safe: ClassVar[bool] = False
     """Whether different games may be played from different threads of one process at once."""
     load_seconds: ClassVar[float] = 0.0

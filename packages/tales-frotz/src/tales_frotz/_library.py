@@ -3,7 +3,7 @@
 import _ctypes
 import shutil
 import tempfile
-from ctypes import CDLL, Structure, c_char_p, c_int, c_long, c_short, c_size_t, c_void_p
+from ctypes import CDLL, Structure, c_char_p, c_int, c_long, c_short, c_size_t, c_void_p, sizeof
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -22,6 +22,8 @@ class Shared(Structure):
         ("has_save", c_long),
         ("wrote_save", c_long),
         ("instructions", c_long),
+        ("watched", c_long),
+        ("returns", c_long),
     )
 
 
@@ -46,6 +48,9 @@ def _locate(module: str) -> Path:
 @cache
 def guard() -> CDLL:
     library = CDLL(str(_locate("_tales_frotz_guard")))
+    # An editable install keeps its compiled part when the source changes.
+    if not hasattr(library, "guard_shared_size") or library.guard_shared_size() != sizeof(Shared):
+        raise Unavailable("The compiled part of tales-frotz is out of date. Install it again.")
     library.guard_size.restype = c_size_t
     library.guard_bind.argtypes, library.guard_bind.restype = (c_void_p, c_void_p), c_char_p
     library.guard_adopt.argtypes, library.guard_adopt.restype = (c_void_p, c_void_p), None

@@ -18,6 +18,7 @@ from tales_frotz._library import Shared, Survey, frotz_build, guard, load_frotz,
 _LINE_BYTES = 198
 _INSTRUCTION_LIMIT = 30_000_000
 _READ_KEY = 246
+_CONSTANT, _VARIABLE = 0, 2
 # A game can write its first 64 KiB and read its first 512; a stray access reaches a little further.
 _WRITABLE = (64 + 1) * 1024
 _MEMORY = (512 + 128) * 1024
@@ -147,8 +148,6 @@ class Machine:
                 self._run(None, limit, addressof(survey))
                 strayed = self.memory[size:_WRITABLE] != start.memory[size:]
                 self.load(start)
-                if not survey.tried:  # an editable install, whose native part predates its source
-                    raise Unavailable("The compiled part of tales-frotz is out of date. Install it again.")
             if not strayed:
                 break
         return digests[: survey.tried].tolist(), budget - survey.budget
@@ -157,6 +156,43 @@ class Machine:
     def instructions(self) -> int:
         """How many instructions the last `run` took."""
         return int(self._shared.instructions)
+
+    @property
+    def watched(self) -> int:
+        """The address at which `returns` counts, such as one of `callers`. Set it to choose another."""
+        return int(self._shared.watched)
+
+    @watched.setter
+    def watched(self, address: int) -> None:
+        self._shared.watched = address
+
+    @property
+    def returns(self) -> int:
+        """How often a routine returned to the address `watched` in the last `run`."""
+        return int(self._shared.returns)
+
+    def callers(self) -> list[int]:
+        """The address to which each routine that is under way will return, the innermost first."""
+        stack, frame, addresses = self._stack(), self.lib.getFP(), []
+        while frame + 4 <= len(stack) and len(addresses) < self.lib.getFrameCount():
+            addresses.append(stack[frame + 3] << 9 | stack[frame + 2])
+            frame = stack[frame + 1] + 1
+        return addresses
+
+    def fit(self, line: str) -> str:
+        """Cut a line to the game's buffer. Frotz would write the rest over whatever lies after it."""
+        if self.waits_for_key:
+            return line
+        memory, at = self.memory, self.lib.getPC()
+        kind, buffer = memory[at] >> 6, memory[at + 1]  # the first operand of the `read` that waits
+        if kind == _CONSTANT:
+            buffer = int.from_bytes(memory[at + 1 : at + 3])
+        elif kind == _VARIABLE and buffer < 16:
+            buffer = self._stack()[self.lib.getFP() - buffer if buffer else self.lib.getSP()]
+        elif kind == _VARIABLE:
+            at = int.from_bytes(memory[0x0C:0x0E]) + 2 * (buffer - 16)
+            buffer = int.from_bytes(memory[at : at + 2])
+        return line.encode()[: max(memory[buffer] - 1, 1)].decode(errors="ignore")
 
     @property
     def text(self) -> str:
@@ -237,6 +273,11 @@ class Machine:
         if self._shared.wrote_save:
             self._saved_game = self.memory[_MEMORY:].rstrip(b"\0")
         return outcome
+
+    def _stack(self) -> Sequence[int]:
+        stack = create_string_buffer(self.lib.getStackSize())
+        self.lib.getStack(stack)
+        return memoryview(stack.raw).cast("H")
 
     def _check_open(self) -> None:
         if self._closed:

@@ -30,7 +30,13 @@ class JerichoAdapter(Adapter):
     """Interactive fiction written by people, with one instance a game."""
 
     games = tuple(
-        GameSpec(game, aliases=(story,), score_revision=int(story == "murdac"), title=TITLES.get(story, ""))
+        GameSpec(
+            game,
+            aliases=(story,),
+            title=TITLES.get(story, ""),
+            score_revision=2 if story == "murdac" else 1,
+            misread_before=1 if story == "murdac" else 0,
+        )
         for game, story in _STORY_OF.items()
     )
     engine = "jericho"
@@ -38,6 +44,7 @@ class JerichoAdapter(Adapter):
     suites = (Path(__file__).with_name("jttl.toml"),)
     engine_options = {"disguise": Option.number("a whole number, or 0 for none", hides_game=True)}
     file_kind = "a Z-machine story file"
+    file_revision = 1
     thread_safe = True
     load_seconds = 0.02
     banner = r"(?i)^.*(?:serial n(?:umber|o)|standard interpreter).*$"
@@ -78,6 +85,12 @@ class JerichoAdapter(Adapter):
         return {}
 
     def open_file(self, path: Path, protocol: Protocol) -> Game:
+        return self._open(path, protocol, misread_before=0)
+
+    def open(self, instance: Instance, protocol: Protocol) -> Game:
+        return self._open(fetch_story(_STORY_OF[instance.game]), protocol, misread_before=1)
+
+    def _open(self, path: Path, protocol: Protocol, misread_before: int) -> Game:
         from tales_jericho._disguise.game import DisguisableGame
         from tales_jericho._game import facts_of
         from tales_jericho._murdac import MurdacGame
@@ -85,8 +98,6 @@ class JerichoAdapter(Adapter):
 
         if (facts := facts_of(path)) is None:
             return UnknownStory(path, protocol)
-        kind = MurdacGame if (facts["name"], protocol) == ("murdac", "standard") else DisguisableGame
-        return kind(path, protocol)
-
-    def open(self, instance: Instance, protocol: Protocol) -> Game:
-        return self.open_file(fetch_story(_STORY_OF[instance.game]), protocol)
+        if (facts["name"], protocol) == ("murdac", "standard"):
+            return MurdacGame(path, misread_before)
+        return DisguisableGame(path, protocol)

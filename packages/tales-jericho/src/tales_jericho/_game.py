@@ -17,6 +17,12 @@ from tales_jericho._trial import Trial
 from tales_jericho._zcode import Story
 
 _REMEMBERED_SEARCHES = 256
+# In the walkthroughs of Enchanter, Tryst of Fate and Zork II.
+_CHAINS = {
+    "SHOW EGG TO ADVENTURER THEN EAST": ("SHOW EGG TO ADVENTURER", "EAST"),
+    "open box then get cube": ("open box", "get cube"),
+    "REMOVE OPENER AND DROP IT": ("REMOVE OPENER", "DROP IT"),
+}
 
 
 def facts_of(story: Path) -> Any:
@@ -34,7 +40,10 @@ class JerichoGame(FrotzGame):
         self._searches: dict[bytes, list[str]] = {}
 
     def walkthrough(self) -> list[str]:
-        return self._walkthrough.split("/")
+        commands = self._walkthrough.split("/")
+        if not self.fair_play:
+            return commands
+        return [part for command in commands for part in _CHAINS.get(command, (command,))]
 
     def admissible_commands(self) -> list[str]:
         # Rollouts come back to the same states: the opening, or a snapshot.

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from pathlib import Path
 
 from tales.adapter import Turn
 from tales_frotz import Outcome
@@ -13,8 +14,9 @@ _SCORE = re.compile(r"scored\s+(-?\d+)\s+points?\s+out\s+of")
 class MurdacGame(DisguisableGame):
     """Under `standard`, its score is asked for: the variable that Jericho reads has other uses too."""
 
-    _reads_as_jericho = False
-    _score = 0
+    def __init__(self, story: Path, misread_before: int) -> None:
+        super().__init__(story, "standard")
+        self._misread_before, self._reads_as_jericho, self._score = misread_before, False, 0
 
     def start(self, seed: int | None) -> Turn:
         return self._with_own_score(super().start(seed))
@@ -23,7 +25,8 @@ class MurdacGame(DisguisableGame):
         return self._with_own_score(super().play(command))
 
     def revert_score(self, revision: int) -> None:
-        self._reads_as_jericho = True
+        super().revert_score(revision)
+        self._reads_as_jericho = revision < self._misread_before
 
     def snapshot(self) -> None:
         """The machine does not hold the last score, so TALES restores this game by replay."""

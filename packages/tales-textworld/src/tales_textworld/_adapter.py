@@ -33,13 +33,17 @@ class TextWorldAdapter(Adapter):
 
     games = tuple(
         GameSpec(
-            name, splits=("test", "valid", "train"), title=name.replace("TWCookingLevel", "Cooking, level ")
+            name,
+            splits=("test", "valid", "train"),
+            score_revision=1,
+            title=name.replace("TWCookingLevel", "Cooking, level "),
         )
         for name in _GAMES
     )
     engine = "textworld"
     datasets = (ARCHIVE,)
     file_kind = "a .z8 game from tw-make with its .json beside it"
+    file_revision = 1
     thread_safe = True
     load_seconds = 0.05
     games_per_process = 16

@@ -27,13 +27,22 @@ class CookingGame(Game):
         self._walkthrough = (data.get("extras", {}) | data.get("metadata", {})).get("walkthrough")
         self._path, self._protocol = path, protocol
         self._story = Story(path, protocol)
-        self._commands: list[str] = []
+        self._commands: list[str | None] = []
+        """`None` is a restart that kept a save."""
         self._shadow: Shadow | None = None
         self.name, self.data_sha256 = path.stem, self._story.frotz.data_sha256
 
     def start(self, seed: int | None) -> Turn:
         self._commands = []
         return self._turn(self._story.start())
+
+    def restart(self, seed: int | None) -> Turn:
+        kept = self._story.frotz.fair_play and self._story.frotz.machine.image().saved_game
+        self._commands = [*self._commands, None] if kept else []
+        return self._turn(self._story.start(keep_save=True))
+
+    def revert_score(self, revision: int) -> None:
+        self._story.frotz.revert_score(revision)
 
     def play(self, command: str) -> Turn:
         self._commands.append(command)
@@ -70,7 +79,7 @@ class CookingGame(Game):
         if self._shadow is None:
             from tales_textworld._shadow import Shadow
 
-            self._shadow = Shadow(self._path, self._protocol)
+            self._shadow = Shadow(self._path, self._protocol, self._story.frotz.fair_play)
         return self._shadow.world_after(self._commands)
 
 

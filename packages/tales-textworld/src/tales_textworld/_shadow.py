@@ -17,12 +17,13 @@ _EVENT = re.compile(r"\[(?:\(\d+\) )?([^][]+?)( - succeeded| - failed[^][]*)?\]"
 
 
 class Shadow:
-    def __init__(self, path: Path, protocol: Protocol) -> None:
-        self._story = Story(path, protocol)
+    def __init__(self, path: Path, protocol: Protocol, fair_play: bool) -> None:
+        self._story = Story(path, protocol, _TRACE_ON)
+        self._story.frotz.fair_play = fair_play
         self._first = World.load(path.with_suffix(".json"))
         self._start()
 
-    def world_after(self, commands: list[str]) -> World:
+    def world_after(self, commands: list[str | None]) -> World:
         if commands[: len(self._played)] != self._played:
             self._start()
         for command in commands[len(self._played) :]:
@@ -33,16 +34,16 @@ class Shadow:
         self._story.frotz.close()
 
     def _start(self) -> None:
-        self._opening = self._story.start(_TRACE_ON).strip()
+        self._story.start()
         self._world = self._saved = self._first
-        self._played: list[str] = []
+        self._played: list[str | None] = []
 
-    def _follow(self, command: str) -> None:
+    def _follow(self, command: str | None) -> None:
         self._played.append(command)
-        text = self._story.play(command)
-        if self._opening in text:  # the game's own `restart`, which also ends the tracing
+        text = self._story.start(keep_save=True) if command is None else self._story.play(command)
+        if self._story.has_restarted(text):
             self._world = self._first
-            self._story.play(_TRACE_ON)
+            self._story.send(_TRACE_ON)
             return
         restoring = False
         for event, outcome in _EVENT.findall(text):

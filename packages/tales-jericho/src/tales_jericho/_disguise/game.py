@@ -38,6 +38,7 @@ class DisguisableGame(JerichoGame):
             return commands
         # Only the game can tell which n means no.
         with closing(JerichoGame(self._path, self.protocol)) as plain:
+            plain.fair_play = self.fair_play
             turn = plain.start(None)
             for index, command in enumerate(commands):
                 commands[index] = _unless_an_answer(plain, command, self._disguise.shown_command(command))

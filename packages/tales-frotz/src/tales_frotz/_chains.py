@@ -1,0 +1,114 @@
+"""Keeps a step to one command.
+
+Parsers differ in what joins two commands, so the story's own is asked. Its main loop calls it once for each
+command, and the machine counts how often that call returns.
+"""
+
+import re
+from collections.abc import Callable
+from itertools import cycle, islice, product
+from typing import NamedTuple
+
+from tales_frotz.machine import Image, Machine, Outcome
+
+# What lies between two words, with any `and` and `then`.
+_GAP = re.compile(r"(?<=\w)(?:\W|\b(?:then|and)\b)+(?=\w)", re.IGNORECASE)
+_FULL_STOP = re.compile(r"(?<=\w)\s*(?:[.;]|\bthen\b)(?=.*\w)", re.IGNORECASE)
+_ADDRESSES = re.compile(r'[,"]|\b(?:to|tell|ask|say|answer)\b', re.IGNORECASE)
+_REPEATS = re.compile(r"\W*(?:(oops|o)|again|g)\b", re.IGNORECASE)
+_PROBE = "inventory"
+_OPENING_PROMPTS = 16
+_DEEPEST_CALLS = 6
+
+
+class Answer(NamedTuple):
+    outcome: Outcome
+    text: str
+    commands: int
+    """How many commands the parser read."""
+
+
+class Chains:
+    """Finds the parser of a story that is at its opening. `enter` plays a line, as a step does."""
+
+    def __init__(self, machine: Machine, enter: Callable[[str], Answer]) -> None:
+        self._machine, self._enter = machine, enter
+        opening = machine.image()
+        self._prompt = self._find_parser()
+        """The callers at the story's usual prompt, or nothing if it was not seen to play a chain."""
+        machine.load(opening)
+
+    def play_first(self, line: str, before: Image) -> tuple[Answer, str | None]:
+        """Play a line's first command, or its orders to a character, from the state `before`.
+
+        Returns:
+            The answer, and the part of the line that was played. With `None`, no part is one command.
+        """
+        first = line if self._prompt else _FULL_STOP.split(line)[0]
+        answer, repeats = self._enter(first), _REPEATS.match(line)
+        # `oops` and `again` play an earlier line, which may be a chain that a mistake cut short.
+        if repeats and (answer.commands > 1 or (repeats[1] and self._is_interrupted())):
+            return answer, None
+        gaps = list(_GAP.finditer(first))
+        if answer.commands > 1:
+            first = self._first_command(line, gaps, answer.commands, before)
+        elif any(gap[0].strip() for gap in gaps) and self._is_interrupted():
+            # The game would play the rest of the line after its question.
+            heads = (line[: gap.start()] for gap in gaps if gap[0].strip() and self._takes_commands(before))
+            first = next((head for head in heads if self._try(head, before) == answer), line)
+        else:
+            return answer, first
+        self._machine.load(before)
+        return (self._enter(line), line) if first == line else self.play_first(first, before)
+
+    def _first_command(self, line: str, gaps: list[re.Match[str]], commands: int, before: Image) -> str:
+        """The line up to the player's second command. An order, or an implicit `take`, is parsed twice too."""
+        first, most = line, commands - 1
+        for gap in gaps:
+            head = line[: gap.start()]
+            parsed = self._try(head, before).commands
+            if parsed > most:
+                break
+            if parsed and self._player_is_next(head, gap[0], before):
+                first, most = head, parsed  # it may still go on, as `take lamp and key` does
+        return first
+
+    def _player_is_next(self, head: str, gap: str, before: Image) -> bool:
+        """Whether the player's own command could follow, and not only an order or the rest of a sentence."""
+        if _FULL_STOP.match(f"{head}{gap}x", len(head)) and not _ADDRESSES.search(head):
+            return True
+        alone, own = self._try(head, before), _lines(self._enter(_PROBE).text)
+        joined = self._try(head + gap + _PROBE, before)
+        return joined.commands > alone.commands and (not own or own[0] in _lines(joined.text))
+
+    def _is_interrupted(self) -> bool:
+        return bool(self._prompt) and self._machine.callers() != self._prompt
+
+    def _takes_commands(self, state: Image) -> bool:
+        self._machine.load(state)
+        return self._machine.waits_for_key or self._machine.watched in self._machine.callers()
+
+    def _try(self, line: str, before: Image) -> Answer:
+        self._machine.load(before)
+        return self._enter(line)
+
+    def _find_parser(self) -> list[int]:
+        """Watch the innermost call that returns once for one command, and three times for three."""
+        machine = self._machine
+        for reply in islice(cycle(("no", "yes", "1", "")), _OPENING_PROMPTS):
+            here, callers = machine.image(), machine.callers()
+            calls = [] if machine.waits_for_key else callers[:_DEEPEST_CALLS]
+            for verb, machine.watched in product((_PROBE, "look"), calls):
+                if all(self._try(". ".join([verb] * count), here).commands == count for count in (3, 1)):
+                    return callers
+            machine.load(here)
+            if machine.run(reply[:1] or " " if machine.waits_for_key else reply) is not Outcome.OK:
+                break
+        machine.watched = 0
+        return []
+
+
+def _lines(text: str) -> list[str]:
+    """Without prompts, and without the status line, which is padded with spaces."""
+    lines = (line.strip("> ") for line in text.splitlines())
+    return [line for line in lines if line and "    " not in line]

@@ -1,0 +1,62 @@
+"""Finds a story's debugging verbs in its dictionary (Z-Machine Standard 1.1, sections 3 and 13).
+
+A word whose flags are cleared is no verb to the parser, however it is spelled, cut short or repeated.
+"""
+
+from string import ascii_lowercase
+
+import numpy as np
+
+_PUNCTUATION = " \n0123456789.,!?_#'\"/\\-:()"
+_VERB, _OUT_OF_WORLD, _INFOCOM_VERB = 0x01, 0x02, 0x40
+_ONLY_FOR_TESTS = "purloin gonear showobj showverb showdict showme showheap"
+_INFORM = f"""{_ONLY_FOR_TESTS} abstract actions changes daemons goto messages random relations routines rules
+    scenes scope test timers trace tree"""
+_TEXTWORLD = "tw-extra-infos tw-trace-actions tw-print print_state restrict enable disable"
+
+
+def debugging_verbs(story: bytes) -> dict[int, int]:
+    """The address of each debugging verb's flags, with the flags that leave it its other meanings."""
+    length = 6 if story[0] <= 3 else 9
+    places = _dictionary(story, length)
+
+    def find(words: str, flags: int) -> list[int]:
+        found = (places.get(_encode(word).ljust(length, b"\5")[:length]) for word in words.split())
+        return [at for at in found if at and story[at] & flags == flags]
+
+    verbs = find("debug", _VERB | _OUT_OF_WORLD)
+    if find(_ONLY_FOR_TESTS, _VERB | _OUT_OF_WORLD):
+        verbs += find(_INFORM, _VERB | _OUT_OF_WORLD)
+    if find("tw-extra-infos", _VERB):
+        verbs += find(_TEXTWORLD, _VERB)
+    # Infocom's begin with a sign, as `$verify` and `#random` do. `#undo` is the Phoenix games' `undo`.
+    signs = tuple(_encode(sign + letter) for sign in "$#" for letter in ascii_lowercase)
+    cleared = [at for word, at in places.items() if word.startswith(signs) and at not in find("#undo", 0)]
+    if not find("restart", _VERB | _OUT_OF_WORLD):  # it is not Inform's
+        cleared += find("debug", _INFOCOM_VERB)
+    return {at: story[at] & ~(_VERB | _OUT_OF_WORLD) for at in verbs} | dict.fromkeys(cleared, 0)
+
+
+def _dictionary(story: bytes, length: int) -> dict[bytes, int]:
+    """Each word's five-bit codes, with the address of its flags."""
+    at = int.from_bytes(story[0x08:0x0A])
+    at += 1 + story[at]
+    size, count = story[at], abs(int.from_bytes(story[at + 1 : at + 3], signed=True))
+    start, flags = at + 3, length // 3 * 2
+    if size <= flags or start + size * count > len(story):  # a story that has no parser may have none
+        return {}
+    words = np.ndarray((count, length // 3, 1), ">u2", story, start, (size, 2, 0))
+    codes = (words >> np.array([10, 5, 0]) & 31).astype(np.uint8).tobytes()
+    return {codes[i * length : (i + 1) * length]: start + i * size + flags for i in range(count)}
+
+
+def _encode(word: str) -> bytes:
+    codes: list[int] = []
+    for letter in word:
+        if letter in ascii_lowercase:
+            codes.append(6 + ascii_lowercase.index(letter))
+        elif letter in _PUNCTUATION:
+            codes += 5, 6 + _PUNCTUATION.index(letter)
+        else:
+            codes += 5, 6, *divmod(ord(letter), 32)
+    return bytes(codes)
