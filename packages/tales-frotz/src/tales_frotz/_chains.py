@@ -62,9 +62,11 @@ class Chains:
         return (self._enter(line), line) if first == line else self.play_first(first, before)
 
     def _first_command(self, line: str, gaps: list[re.Match[str]], commands: int, before: Image) -> str:
-        """The line up to the player's second command. An order, or an implicit `take`, is parsed twice too."""
+        """The line up to the player's second command. An order or an implicit `take` is parsed twice too."""
         first, most = line, commands - 1
         for gap in gaps:
+            if first != line and gap[0].isspace():
+                continue
             head = line[: gap.start()]
             parsed = self._try(head, before).commands
             if parsed > most:
