@@ -65,7 +65,7 @@ def test_a_crash_or_a_hang_is_not_understood_and_changes_nothing(file, command):
 
 
 def test_a_halt_is_an_error_and_not_a_loss():
-    game = started("detective.z5")
+    game = started("detective.z5", "paper")
     before = game.machine.image()
     with pytest.raises(EngineError, match="halted"):
         game.play("take " + ", ".join(["paper", "gun"] * 10))

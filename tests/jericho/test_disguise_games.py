@@ -33,10 +33,10 @@ def disguised(game, number, **settings):
 def walk(game, number, steps=None, protocol="standard"):
     """Each command of the walkthrough, with what the player and what the interpreter then have."""
     with disguised(game, number, protocol=protocol) as session:
-        yield "", session.turn, session._handle.machine.text
+        yield "", session.turn, session.handle.machine.text
         for command in session.walkthrough()[:steps]:
             if not session.turn.done:
-                yield command, session.play(command), session._handle.machine.text
+                yield command, session.play(command), session.handle.machine.text
 
 
 def map_of(game, steps):
@@ -151,7 +151,7 @@ def test_assists_are_in_the_words_of_the_disguise(number):
             for command in session.admissible_commands():
                 session.restore(start)
                 session.play(command)
-                yield session._handle.machine.text
+                yield session.handle.machine.text
 
         assert sorted(effects(session)) == sorted(effects(plain))
 
@@ -163,7 +163,7 @@ def test_a_snapshot_belongs_to_its_disguise():
         second.restore(snapshot)
         assert second.play("north") == first.play("north")
         with pytest.raises(UsageError, match="disguise"):
-            other.restore(snapshot)
+            other.check(snapshot)
 
 
 def test_a_batch_is_disguised():

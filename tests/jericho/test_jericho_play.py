@@ -43,12 +43,13 @@ def test_the_walkthroughs_reach_the_published_scores(protocol):
     published = {row["game"]: float(row["100"]) for row in reference_rows("published_walkthrough.csv")}
     for spec in JerichoAdapter.games:
         with closing(JerichoAdapter().open(Instance(spec.name), protocol)) as game:
-            if spec.score_revision and protocol == "standard":
+            if spec.misread_before and protocol == "standard":
                 game.revert_score(0)
             game.start(None)
             turns = [game.play(command) for command in game.walkthrough()]
         assert turns[-1].score == int(facts[spec.aliases[0]]["walkthrough_score"]), spec.name
-        best = max(turn.score for turn in turns[:100])
+        split = (spec.name, protocol) == ("JerichoEnvZork2", "standard")  # it has a chain at step 28
+        best = max(turn.score for turn in turns[: 100 + split])
         assert 100 * best / turns[0].max_score == pytest.approx(published[spec.name], abs=0.06), spec.name
         assert not any(turn.won and turn.lost for turn in turns)
 
@@ -57,6 +58,7 @@ def test_only_the_paper_protocol_is_trapped_by_menus():
     menus = 0
     for spec in JerichoAdapter.games:
         with closing(JerichoAdapter().open(Instance(spec.name), "standard")) as game:
+            game.revert_score(0)  # or it would hold to the protocol that it was opened with
             game.start(None)
             game.play("help")
             if not game.machine.waits_for_key:

@@ -30,7 +30,7 @@ def test_every_game_agrees_with_its_score_command():
     for game in registry.select(["jericho"]):
         with Session(game) as session:
             session.reset()
-            machine, checked = session._handle.machine, 0
+            machine, checked = session.handle.machine, 0
             for step, command in enumerate(session.walkthrough(), 1):
                 if (turn := session.play(command)).done:
                     break
@@ -87,7 +87,9 @@ def store(folder, played_as, **opening):
         writer.episode(header, [episode.opening.model_copy(update=opening), *steps])
 
 
-@pytest.mark.parametrize(("revision", "highscore", "old"), [(0, 43, [f"{MURDAC}.r0"]), (1, 44, [])])
+@pytest.mark.parametrize(
+    ("revision", "highscore", "old"), [(0, 43, [f"{MURDAC}.r0"]), (1, 44, []), (2, 44, [])]
+)
 def test_an_episode_resumes_and_verifies_as_it_was_read(tmp_path, capsys, revision, highscore, old):
     store(tmp_path, revision)
     ran = tales_here(capsys, "run", "walkthrough", "--envs", MURDAC, "--nb-steps", 60, "--log-dir", tmp_path)
@@ -98,7 +100,7 @@ def test_an_episode_resumes_and_verifies_as_it_was_read(tmp_path, capsys, revisi
     assert json.loads(tales_here(capsys, "report", tmp_path, "--json").out)["runs"][0]["old_scores"] == old
 
 
-@pytest.mark.parametrize(("played_as", "claimed"), [(0, 1), (1, 0), (1, 2), (1, -1)])
+@pytest.mark.parametrize(("played_as", "claimed"), [(0, 1), (1, 0), (2, 0), (2, 3), (1, -1)])
 def test_a_log_cannot_claim_another_reading(tmp_path, capsys, played_as, claimed):
     store(tmp_path, played_as, score_revision=claimed)
     assert "MISMATCH" in tales_here(capsys, "verify", tmp_path, code=1).out

@@ -20,8 +20,8 @@ STRAY = [
 ]
 
 
-def cooking(level):
-    session = Session(f"TWCookingLevel{level}", source="generated")
+def cooking(level, **rules):
+    session = Session(f"TWCookingLevel{level}", source="generated", **rules)
     session.reset()
     return session
 
@@ -65,7 +65,7 @@ def test_spoiling_an_ingredient_loses():
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("level", [1, 5, 7, 10])
 def test_play_equals_textworlds_own_whatever_is_asked(level, seed, workdir):
-    with cooking(level) as session:
+    with cooking(level, score_revision=0) as session:
         theirs = textworlds_own(session)
         turn, state = session.turn, theirs.reset()
         commands = mixed(session.walkthrough(), random.Random(seed))
@@ -99,8 +99,8 @@ def test_admissible_commands_equal_textworlds_own(level):
                 state, _, _ = theirs.step(command)
 
 
-def test_a_chain_counts_as_its_commands():
-    with cooking(10) as apart, cooking(10) as chained:
+def test_under_the_old_rules_a_chain_counts_as_its_commands():
+    with cooking(10) as apart, cooking(10, score_revision=0) as chained:
         commands = apart.walkthrough()[:-1]
         assert any("door" in command for command in commands)
         for pair in zip(commands[::2], commands[1::2], strict=False):
@@ -120,7 +120,7 @@ def test_a_chain_counts_as_its_commands():
         (["open fridge", "restart", "y", "take knife"], ["take knife"]),
         (["open fridge", "save", "take knife", "restore", "get cookbook"], ["open fridge", "take cookbook"]),
         (["open fridge", "save", "restart", "y", "restore", "get knife"], ["open fridge", "take knife"]),
-        (["save. open fridge", "take knife", "restore"], ["open fridge"]),
+        (["save. open fridge", "get cookbook", "restore", "take knife"], ["take knife"]),
         (["get knife", "drop it on stove"], ["take knife from counter", "put knife on stove"]),
         (["take knife and cookbook", "drop all"], ["take knife", "take cookbook", "drop knife, cookbook"]),
     ],

@@ -15,8 +15,11 @@ from tales_frotz.machine import Image, Machine, Outcome
 _GAP = re.compile(r"(?<=\w)(?:\W|\b(?:then|and)\b)+(?=\w)", re.IGNORECASE)
 _FULL_STOP = re.compile(r"(?<=\w)\s*(?:[.;]|\bthen\b)(?=.*\w)", re.IGNORECASE)
 _ADDRESSES = re.compile(r'[,"]|\b(?:to|tell|ask|say|answer)\b', re.IGNORECASE)
+_ONESELF = re.compile(r"\W*(?:tell |ask )?(?:me|myself|self)\b", re.IGNORECASE)
+_PHRASE = re.compile(r"(?:(?!\b(?:then|and)\b)[\w '-])+", re.IGNORECASE)
 _REPEATS = re.compile(r"\W*(?:(oops|o)|again|g)\b", re.IGNORECASE)
 _PROBE = "inventory"
+_TELLING_LENGTH = 12  # of its answer, as in "You are carr"; the rest may vary
 _OPENING_PROMPTS = 16
 _DEEPEST_CALLS = 6
 
@@ -59,7 +62,7 @@ class Chains:
         else:
             return answer, first
         self._machine.load(before)
-        return (self._enter(line), line) if first == line else self.play_first(first, before)
+        return (self._enter(line), line) if first == line else self.play_first(first.ljust(2), before)
 
     def _first_command(self, line: str, gaps: list[re.Match[str]], commands: int, before: Image) -> str:
         """The line up to the player's second command. An order or an implicit `take` is parsed twice too."""
@@ -67,21 +70,31 @@ class Chains:
         for gap in gaps:
             if first != line and gap[0].isspace():
                 continue
-            head = line[: gap.start()]
-            parsed = self._try(head, before).commands
-            if parsed > most:
+            head = self._try(line[: gap.start()], before)
+            if head.commands > most:
                 break
-            if parsed and self._player_is_next(head, gap[0], before):
-                first, most = head, parsed  # it may still go on, as `take lamp and key` does
+            if head.commands and self._player_is_next(gap, head, before):
+                first, most = line[: gap.start()], head.commands  # it may go on, as `take lamp and key` does
         return first
 
-    def _player_is_next(self, head: str, gap: str, before: Image) -> bool:
-        """Whether the player's own command could follow, and not only an order or the rest of a sentence."""
-        if _FULL_STOP.match(f"{head}{gap}x", len(head)) and not _ADDRESSES.search(head):
-            return True
-        alone, own = self._try(head, before), _lines(self._enter(_PROBE).text)
-        joined = self._try(head + gap + _PROBE, before)
-        return joined.commands > alone.commands and (not own or own[0] in _lines(joined.text))
+    def _player_is_next(self, gap: re.Match[str], head: Answer, before: Image) -> bool:
+        """Whether the player's own command follows, and not an order or the rest of a sentence.
+
+        The machine is just after `head`. In doubt the answer is yes, so that a chain can't pass for an order.
+        """
+        own = _first_line(self._enter(_PROBE).text)[:_TELLING_LENGTH]
+        so_far = gap.string[: gap.end()]
+        probed = self._try(so_far + _PROBE, before)
+        if probed.commands > head.commands:
+            # A character who has left the room obeys in silence.
+            answered = probed.text != head.text or head.commands > 1
+            is_order = answered and _ADDRESSES.search(so_far) and not _ONESELF.match(so_far)
+            return not is_order or not own or probed.text.count(own) > head.text.count(own)
+        # The game may take the probe for a noun.
+        phrase = _PHRASE.match(gap.string, gap.end())
+        if not phrase or not gap[0].strip(' "'):
+            return False
+        return self._try(so_far + phrase[0], before).commands > head.commands
 
     def _is_interrupted(self) -> bool:
         return bool(self._prompt) and self._machine.callers() != self._prompt
@@ -92,7 +105,7 @@ class Chains:
 
     def _try(self, line: str, before: Image) -> Answer:
         self._machine.load(before)
-        return self._enter(line)
+        return self._enter(line.ljust(2))  # a lone letter would be a key
 
     def _find_parser(self) -> list[int]:
         """Watch the innermost call that returns once for one command, and three times for three."""
@@ -110,7 +123,7 @@ class Chains:
         return []
 
 
-def _lines(text: str) -> list[str]:
-    """Without prompts, and without the status line, which is padded with spaces."""
+def _first_line(text: str) -> str:
+    """Not a prompt, and not the status line, which is padded with spaces."""
     lines = (line.strip("> ") for line in text.splitlines())
-    return [line for line in lines if line and "    " not in line]
+    return next((line for line in lines if line and "    " not in line), "")
