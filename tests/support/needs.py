@@ -36,7 +36,8 @@ def slow_ones_in_sweeps(games):
 def recording(name):
     path = RECORDINGS / name
     if not path.exists():
-        missing(f"the recording {name} has game text, so it is only in ../shared/reference")
+        report = missing if SHARED.is_dir() else pytest.skip  # nobody can download it
+        report(f"the recording {name} has game text, so it is only in ../shared/reference")
     return path
 
 
