@@ -8,8 +8,10 @@ import re
 
 import pytest
 
+from support.needs import need_games, needs_our_agents
 from support.stored_runs import episode, tales_here, write_run
 from tales import registry
+from tales.store import find_runs
 from tales.suites import Suite, SuiteGame
 from tales_benchmark.results import summarize
 
@@ -49,7 +51,9 @@ def summaries(capsys, tmp_path, *folders):
 
 
 @needs_jericho
-@pytest.mark.parametrize("settings", [{"protocol": "paper"}, {"protocol": "paper", "origin": "tale-suite"}])
+@pytest.mark.parametrize(
+    "settings", [{"protocol": "paper"}, {"protocol": "paper", "origin": "tale-suite"}, {}]
+)
 def test_chains_and_debugging_verbs_are_counted_where_they_were_played(tmp_path, capsys, settings):
     (folder,) = typed(tmp_path / "logs", **settings).folders
     for text in shown(capsys, tmp_path, folder):
@@ -78,6 +82,14 @@ def test_what_the_rules_refused_is_not_counted(tmp_path, capsys):
 
 
 @needs_jericho
+@pytest.mark.parametrize(("revision", "chains"), [(0, 1), (1, 0)])
+def test_a_game_from_a_file_is_counted_without_its_file(tmp_path, revision, chains):
+    header, (opening, *records) = episode("mine", [{"command": TYPED[0]}], framework="jericho")
+    run = write_run(tmp_path, [(header, [opening.model_copy(update={"score_revision": revision}), *records])])
+    assert (summarize(run).special_commands["chain"], summarize(run).old_scores) == (chains, [])
+
+
+@needs_jericho
 def test_only_the_steps_that_are_scored_are_counted(tmp_path):
     counts = summarize(typed(tmp_path, protocol="paper"), at_steps=1).special_commands
     assert {kind: n for kind, n in counts.items() if n} == {"chain": 1}
@@ -96,6 +108,7 @@ def test_a_branch_is_called_one(tmp_path, capsys):
     ).folders
     assert all("(branch)" in text for text in shown(capsys, tmp_path, folder))
     (run,) = json.loads(tales_here(capsys, "report", folder, "--json", "--published").out)["runs"]
+    assert "(branch)" in repr(summarize(*find_runs([folder])))
     assert (run["label"], run["branch"]) == ("tester (branch)", True)
     assert any("branch" in difference for difference in run["published"]["differences"])
     compared = json.loads(tales_here(capsys, "compare", folder, folder, "--json").out)
@@ -137,6 +150,24 @@ def test_generated_games_alter_only_a_suite_of_published_ones(tmp_path, split, a
     suite = Suite(name="own", split=split, games={"TWCookingLevel1": SuiteGame(instances=(0,), steps=100)})
     run = write_run(tmp_path, [episode("TWCookingLevel1", [1], source="generated")], suite=suite, split=split)
     assert summarize(run).altered == altered
+
+
+@pytest.mark.slow
+@needs_our_agents
+def test_a_suite_may_name_any_place_of_its_split(tmp_path, capsys):
+    need_games("TWCookingLevel1")
+    rules = (
+        'name = "far"\nsplit = "valid"\nsteps = 1\n[[games]]\nenvs = "TWCookingLevel1"\ninstances = [{}]\n'
+    )
+    suite, logs = tmp_path / "far.toml", tmp_path / "logs"
+    command = ["run", "random", "--suite", suite, "--log-dir", logs]
+    suite.write_text(rules.format(900_000))
+    assert "instances 0 to 899999" in tales_here(capsys, *command, code=2).err
+    suite.write_text(rules.format(500_000))
+    tales_here(capsys, *command)
+    result = summarize(*find_runs([logs]))
+    assert [each.variant for each in result.finished] == [500_000]
+    assert not (result.altered or result.narrowed or result.completion.gaps)
 
 
 @pytest.mark.parametrize(

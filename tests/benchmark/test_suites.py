@@ -250,13 +250,13 @@ def test_only_a_whole_suite_predicts(cli, workdir):
 
 
 @needs_our_agents
-def test_only_a_run_that_needs_format_2_has_it(climb, cli, workdir):
+def test_only_a_run_of_a_suite_stores_one(climb, cli, workdir):
     climb("--log-dir", "new")
     cli("run", "walkthrough", "--envs", "ladder", "--log-dir", "old")
-    for folder, version in (("old", 1), ("new", 2)):
+    for folder in ("old", "new"):
         manifest = json.loads(next(workdir.glob(f"{folder}/*/run.json")).read_text())
-        assert (manifest["format"], "suite" in manifest["settings"]) == (version, version == 2)
-        assert {log.header.format for log in episodes(folder).values()} == {version}
+        assert ("suite" in manifest["settings"]) == (folder == "new")
+        assert {log.header.format for log in episodes(folder).values()} == {manifest["format"]}
 
 
 @needs_our_agents

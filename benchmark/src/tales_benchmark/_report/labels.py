@@ -13,11 +13,6 @@ _MOST_SETTINGS, _LONGEST_VALUE = 4, 40
 _HASHES = ("_sha256", "_content")
 
 
-def label_of(manifest: Manifest) -> str:
-    """For a run that is shown alone."""
-    return manifest.settings.label + _marks(branch=manifest.is_branch)
-
-
 def labels(runs: Sequence[Run | RunResult]) -> list[str]:
     """Runs of the same name are told apart by the settings that differ, or else by their ids or folders."""
     named = _by_settings([run.manifest for run in runs])

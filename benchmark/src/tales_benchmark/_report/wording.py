@@ -4,18 +4,13 @@ from collections.abc import Iterable, Mapping
 from decimal import Decimal
 
 from tales.adapter import SpecialCommand
+from tales.registry import SUITE
 from tales.store import Usage
 from tales_benchmark._results.intervals import FEWEST_DRAWS, Interval
 
 NONE = "-"
 TOO_FEW = f"An interval needs --repeats 2 or more, and {FEWEST_DRAWS} repeats or instances in all."
-_TITLES = {
-    "jericho": "Jericho",
-    "textworld": "TextWorld",
-    "textworld_express": "TW-Express",
-    "scienceworld": "ScienceWorld",
-    "alfworld": "ALFWorld",
-}
+_TITLES = {name: framework.title for name, framework in SUITE.items()} | {"textworld_express": "TW-Express"}
 
 
 def percent(score: float | None) -> str:

@@ -16,14 +16,13 @@ ALLOWED = tuple(kind for kind in KINDS if kind not in UNFAIR)
 def kinds_by_step(log: EpisodeLog, protocol: Protocol) -> list[Collection[SpecialCommand]] | None:
     """What each step played. It is `None` if the game's adapter is not installed, or fails."""
     game, revision = log.header.game, log.opening.score_revision if log.opening else 0
-    refused = (
-        UNFAIR if protocol != "paper" and revision >= registry.latest_score_revision(game, protocol) else ()
-    )
     try:
         adapter = registry.adapters()[log.header.framework]
+        latest = registry.spec(game).score_revision if game in registry.env2task else adapter.file_revision
         typed = [() if step.skipped else adapter.special_commands(game, step.command) for step in log.steps]
     except Exception:  # an adapter may be anybody's, and must not break a report
         return None
+    refused = UNFAIR if protocol != "paper" and revision >= latest else ()
     return [[kind for kind in KINDS if kind in kinds and kind not in refused] for kinds in typed]
 
 

@@ -11,7 +11,7 @@ from typing import Self
 from tales import scoring
 from tales.adapter import SpecialCommand
 from tales.errors import StoreError
-from tales.registry import SUITE, env2task, latest_score_revision, own_folder
+from tales.registry import SUITE, env2task, own_folder, spec
 from tales.store import Manifest, Run, RunSettings, Usage, read_episode
 from tales.suites import Suite
 from tales_benchmark._results.average import Average
@@ -76,7 +76,8 @@ class RunResult:
     """How many of each agent's attempts are scored: as many as all of them have finished."""
 
     def __repr__(self) -> str:
-        return f"<RunResult {self.id} {self.settings.label}: overall {self.overall}, {self.coverage} games>"
+        label = self.settings.label + " (branch)" * self.manifest.is_branch
+        return f"<RunResult {self.id} {label}: overall {self.overall}, {self.coverage} games>"
 
     @property
     def id(self) -> str:
@@ -112,8 +113,8 @@ class RunResult:
     @property
     def narrowed(self) -> int:
         """How many of its suite's episodes it was not asked to play."""
-        games, planned = self.suite.games if self.suite else {}, self.manifest.planned
-        return sum(not any(planned.get(game, ())[i : i + 1]) for game in games for i in games[game].instances)
+        games, asked = self.suite.games if self.suite else {}, self.manifest.repeats_of
+        return sum(len(set(own.instances).difference(asked(game))) for game, own in games.items())
 
     @property
     def altered(self) -> list[str]:
@@ -272,12 +273,10 @@ class RunResult:
     @property
     def old_scores(self) -> list[str]:
         """The episodes whose score was read in a way that has since been corrected."""
-        protocol = self.settings.protocol
-        return [
-            e.key
-            for e in self.episodes
-            if e.steps and e.score_revision < latest_score_revision(e.env, protocol)
-        ]
+        known = (
+            e for e in self.episodes if e.steps and e.env in env2task and self.settings.protocol != "paper"
+        )
+        return [e.key for e in known if e.score_revision < spec(e.env).misread_before]
 
     @cached_property
     def by_game(self) -> dict[str, Self]:

@@ -306,7 +306,7 @@ def _add_files(pattern: str) -> list[str]:
 
 
 def _add_own(game: str, framework: str, adapter: Adapter, *aliases: str) -> str:
-    _own[game], _specs[game] = adapter, GameSpec(game, aliases=aliases)
+    _own[game], _specs[game] = adapter, GameSpec(game, aliases=aliases, score_revision=adapter.file_revision)
     env2task[game] = framework
     return game
 

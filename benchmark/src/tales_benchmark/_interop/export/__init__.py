@@ -36,7 +36,7 @@ class Request:
     def read(self, run: "Run", visit: Callable[["EpisodeLog"], object] | None = None) -> "RunResult":
         """Score a run, showing `visit` each episode. Data never leaves with an episode silently missing."""
         from tales_benchmark._report.caveats import shortfalls
-        from tales_benchmark._report.labels import label_of
+        from tales_benchmark._report.labels import labels
         from tales_benchmark._report.wording import commands
         from tales_benchmark._results.special_commands import ALLOWED
         from tales_benchmark.results import summarize
@@ -44,7 +44,7 @@ class Request:
         result = summarize(run, self.at_steps, visit)
         if result.unreadable:
             raise StoreError(result.unreadable[0])
-        name = f"{label_of(run.manifest)} (run {result.id})"
+        name = f"{labels([run])[0]} (run {result.id})"
         if lacks := shortfalls(result):
             say(f"warning: {name}: {'; '.join(lacks)}.")
         if played := commands(result.special_commands, ALLOWED):

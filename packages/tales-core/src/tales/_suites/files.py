@@ -20,7 +20,7 @@ from tales.text import did_you_mean, read_text, require_known
 
 _Steps = Annotated[int, Field(ge=1, le=COUNTS["steps"])]
 _Count = Annotated[int, Field(ge=1, le=COUNTS["instances"])]
-_Places = Annotated[list[Annotated[int, Field(ge=0, lt=COUNTS["instances"])]], Field(min_length=1)]
+_Places = Annotated[list[Annotated[int, Field(ge=0)]], Field(min_length=1)]
 _ALLOWED = {
     "games": "Use one [[games]] table or more, each with envs",
     "envs": "Use the name of a game or a framework, a glob or a game's file, or a list of them",
