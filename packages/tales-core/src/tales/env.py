@@ -15,7 +15,7 @@ from tales.errors import UsageError
 from tales.session import Snapshot
 
 if TYPE_CHECKING:
-    from tales.batch import Rollout
+    from tales._batch.rollouts import Rollout
 
 __all__ = ["AnyText", "TextEnv"]
 

@@ -76,7 +76,7 @@ class Episode:
         self.game = self.session.game
         self.shown_name = self.session.shown_name
         """The game's name as a player may see it, which under a disguise is `hidden`."""
-        self.nb_steps, self.assists = nb_steps, tuple(assists)
+        self.assists = tuple(assists)
         self._play = Play(self.session, self.assists, nb_steps, restart)
         try:
             self._play.reset(seed)
@@ -85,6 +85,11 @@ class Episode:
             raise
         self._opening: Opening | None = None
         self._steps: list[Step] | None = []
+
+    @property
+    def nb_steps(self) -> int | None:
+        """The limit on steps, if there is one."""
+        return self._play.limit
 
     @property
     def opening(self) -> Opening:
