@@ -15,7 +15,7 @@ from tales_benchmark.cli import main
 HOSTILE = "</script><script>window.hit=1</script><img src=x onerror=\"window.hit=1\"><!-- '{{7*7}}' &amp;"
 CAREFUL = "careful some-provider/a-model-with-a-long-name-2026-01-01"
 ERROR = "The server was overloaded."
-LEARNED = [(10, 50, 100), (30, 100, 70)]
+LEARNED = [(10, 50, 100), (30, 100, 70)] * 3
 """The learner's score at each attempt of each repeat."""
 
 
@@ -48,7 +48,7 @@ def write_learner(logs):
             note = End(status="finished", reflection=f"Lesson {repeat}-{attempt}. {HOSTILE}")
             episodes.append((header, [*records[:-1], note]))
     suite = Suite(name="three-tries", attempts=3, games={"TWXA": SuiteGame(instances=(0,), steps=9)})
-    manifest = {"attempts": 3, "planned": {"TWXA": (2,)}}
+    manifest = {"attempts": 3, "planned": {"TWXA": (6,)}}
     write_run(logs, episodes, agent="learner", learning=True, suite=suite, nb_steps=None, manifest=manifest)
 
 
@@ -293,12 +293,12 @@ def test_search_leads_to_the_step(page):
 
 def test_search_reaches_every_episode_and_back_returns_to_the_hit(page):
     search(page, "creaks")
-    expect(page.locator("#results-heading")).to_contain_text("in 74 episodes")
+    expect(page.locator("#results-heading")).to_contain_text("in 86 episodes")
     first = page.locator("#hits h3").all_inner_texts()
     assert all(any(run in title for title in first[:3]) for run in ("learner", "careful", "busy"))
     page.get_by_role("link", name="Next page").click()
     expect(page.locator("#pages")).to_contain_text("Page 2 of 2")
-    assert len({*first, *page.locator("#hits h3").all_inner_texts()}) == 74
+    assert len({*first, *page.locator("#hits h3").all_inner_texts()}) == 86
     more = page.locator("#hits li", has_text="repeat 55").get_by_role("link", name="2 more steps")
     more.scroll_into_view_if_needed()
     unmoved = stays_at(more)
@@ -309,7 +309,7 @@ def test_search_reaches_every_episode_and_back_returns_to_the_hit(page):
     unmoved()
     page.locator("#filters a", has_text="learner").click()
     expect(page.locator("#hits h3")).to_contain_text(
-        [f"learner, repeat {repeat}, attempt {attempt}" for repeat in (0, 1) for attempt in (1, 2, 3)]
+        [f"learner, repeat {repeat}, attempt {attempt}" for repeat in range(6) for attempt in (1, 2, 3)]
     )
 
 
@@ -341,7 +341,7 @@ def test_attempts_have_a_curve_and_notes_and_are_told_from_repeats(page):
     expect(page.locator("#learning tbody tr").first.locator("td")).to_have_text(
         [re.compile(f"^{figure}") for figure in ("3$", r"60\.0.* to ", "20.0", "85.0", r"\+65.0", "100.0")]
     )
-    words = "60.0%, the mean over 2 repeats and 3 attempts, from 20.0% at the first attempt to 85.0%"
+    words = "60.0%, the mean over 6 repeats and 3 attempts, from 20.0% at the first attempt to 85.0%"
     expect(cell(page, "TWXA", "learner")).to_have_attribute("title", re.compile(words))
     read(page, run="learner")
     choose(page, "left", "repeat 1, attempt 1 (30/100)")
