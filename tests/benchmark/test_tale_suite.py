@@ -12,11 +12,11 @@ import pytest
 import tales_benchmark
 from support.cli import episodes
 from support.needs import recording
-from tales._run.replay import replay
 from tales.agent import Thought
 from tales.store import EpisodeLog, Header, Opening, RunSettings, Step, find_runs
 from tales.utils import format_messages_to_markdown
 from tales_benchmark._interop.tale_suite.tolerance import tolerated
+from tales_hosting import replay
 
 ZERO_SHOT = "LLMAgent_org-m_s7_cNone_t0.0_convTrue"
 OPENING = "Ladder test-0, seed None."
