@@ -241,7 +241,7 @@ def test_a_run_with_tool_calls_is_exported_and_checked(tmp_path):
     def problem(klass):
         with Episode(game, nb_steps=3) as episode:
             rerun = Rerun(lambda: klass(**flags), log, episode, None)
-            replay(log, episode, before=rerun.check)
+            assert not list(replay(log, episode, before=rerun.check))
         return rerun.problem
 
     assert problem(Caller) is None

@@ -301,3 +301,13 @@ def test_an_estimate_needs_no_key_and_knows_when_the_price_is_unknown(server):
 def test_options_that_are_named_like_keys_set_runs_apart(name):
     first, second = (recordable(Model(option={name: value}).params) for value in "AB")
     assert first != second
+
+
+def test_a_model_that_only_completes_text_gets_the_extra_body(tmp_path, monkeypatch):
+    answer = b'{"choices": [{"index": 0, "text": "look", "finish_reason": "stop"}]}'
+    with ModelServer(lambda request: Failure(200, body=answer)) as server:
+        listing = [{"model_id": "base", "model_name": "base", "api_base": server.url, "completion": True}]
+        (tmp_path / "extra-openai-models.yaml").write_text(json.dumps(listing))
+        monkeypatch.setenv("LLM_USER_PATH", str(tmp_path))
+        assert Model(llm="base", extra_body={"top_k": 3}).complete(HELLO).text == "look"
+    assert (server.requests[0].path, server.requests[0].body["top_k"]) == ("/v1/completions", 3)

@@ -1,10 +1,11 @@
 """The path of every model call: budget and journal, then options, retries and price."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from operator import itemgetter
+from typing import TYPE_CHECKING
 
 from tales import journal
 from tales.journal import Message, Reply
@@ -28,7 +29,7 @@ class Call:
 
     find_endpoint: Callable[[], "Endpoint"]
     """It is not called for a stored reply, which needs no key."""
-    messages: Sequence[Any]
+    messages: list[Message]
     fields: Json
     """See `Request.fields`."""
     settings: CallSettings | Json
@@ -38,7 +39,8 @@ class Call:
 
     def __post_init__(self) -> None:
         try:
-            self.messages = [m if type(m) is Message else Message.of(m) for m in self.messages]
+            if set(map(type, self.messages)) != {Message}:
+                self.messages = [Message.of(message) for message in self.messages]
         except (AttributeError, LookupError, TypeError, ValueError):
             raise RequestRejected("Each message needs a role and text, in OpenAI's chat form.") from None
         if not self.messages:
@@ -59,13 +61,7 @@ class Call:
         return await journal.acall(self.messages, sent := dict(self.fields), send)
 
     async def _send(self, endpoint: "Endpoint") -> tuple[Completion, RequestOptions]:
-        limit, call = endpoint.concurrency, self.settings
-        messages = [each if each.content.isascii() else _storable(each) for each in self.messages]
-        ours = isinstance(call, CallSettings)
-        if isinstance(call, CallSettings) and call.answer_only and call.reasoning is None:
-            call = (
-                call if call.paper or endpoint.options.user_sets_thinking else call._replace(reasoning=False)
-            )
+        limit, ours = endpoint.concurrency, isinstance(self.settings, CallSettings)
         retries = Retries(endpoint, endpoint.max_retries, forwarded=not ours)
         suspects: list[Option] = []
         async with limit.first_alone() if ours else nullcontext():
@@ -73,32 +69,22 @@ class Call:
                 async with limit:  # held until a failure is judged, so that nothing follows a fatal one
                     if self.cancelled and self.cancelled.is_set():
                         raise ModelFailed(f"The request to {endpoint.name} was cancelled.")
-                    chosen = endpoint.options.choose(call, suspects)
-                    if ours and messages[0].role == "system" and not endpoint.takes_system_prompt:
-                        messages = [
-                            Message("user", "\n\n".join(m.content for m in messages[:2])),
-                            *messages[2:],
-                        ]
-                    outcome = await endpoint.attempt(
-                        Request(messages, chosen.options, chosen.body, self.fields)
-                    )
+                    chosen = endpoint.options.choose(self.settings, suspects)
+                    messages = _sendable(self.messages, endpoint.takes_system_prompt or not ours)
+                    request = Request(messages, chosen.options, chosen.body, self.fields)
+                    outcome = await endpoint.attempt(request)
                     if isinstance(outcome, Completion):
                         endpoint.options.confirm(suspects)
                         return outcome, chosen
-                    if isinstance(call, CallSettings):
-                        if outcome.kind is Kind.REFUSAL:
-                            return Completion(finish="refusal"), chosen
-                        if outcome.kind is Kind.OVERFLOW and not self.must_fit:
-                            return Completion(finish="overflow"), chosen
-                        if outcome.kind is Kind.NO_SYSTEM_ROLE and messages[0].role == "system":
-                            endpoint.takes_system_prompt = False
-                            continue
-                        unproven = call.reasoning is False and not limit.replies
-                        if outcome.kind is Kind.REJECTED and (
-                            blamed := chosen.blamed_by(outcome.message, unproven)
-                        ):
-                            suspects += blamed
-                            continue
+                    kind = outcome.kind if ours else None
+                    if kind is Kind.REFUSAL or (kind is Kind.OVERFLOW and not self.must_fit):
+                        return Completion(finish="refusal" if kind is Kind.REFUSAL else "overflow"), chosen
+                    if kind is Kind.NO_SYSTEM_ROLE and messages[0].role == "system":
+                        endpoint.takes_system_prompt = False
+                        continue
+                    if kind is Kind.REJECTED and (blamed := chosen.blamed_by(outcome.message, limit.replies)):
+                        suspects += blamed
+                        continue
                     pause = await retries.pause_after(outcome, chosen)
                 limit.first_over.set()
                 await limit.sleep(pause, self.cancelled)
@@ -123,6 +109,9 @@ class Call:
         return reply.model_copy(update={"text": text, "thinking": (reply.thinking or "") + thinking or None})
 
 
-def _storable(message: Message) -> Message:
-    text = storable(message.content)
-    return message if text == message.content else Message(message.role, text, **vars(message))
+def _sendable(messages: list[Message], system_role: bool) -> list[Message]:
+    if messages[0].role == "system" and not system_role:
+        messages = [Message("user", "\n\n".join(message.content for message in messages[:2])), *messages[2:]]
+    if all(map(str.isascii, map(itemgetter(1), messages))):
+        return messages
+    return [m if (text := storable(m.content)) == m.content else m._replace(content=text) for m in messages]

@@ -199,7 +199,7 @@ class Model:
             temperature, max_tokens, self._seed, reasoning, self._cache, paper, answer_only
         )
         fields = {"tools": [{"type": "function", **tool} for tool in tools]} if tools else {}
-        return Call(self._ready_endpoint, messages, fields, settings, must_fit)
+        return Call(self._ready_endpoint, list(messages), fields, settings, must_fit)
 
     @cached_property
     def _endpoint(self) -> "Endpoint":

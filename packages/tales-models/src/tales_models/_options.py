@@ -48,9 +48,10 @@ class RequestOptions(NamedTuple):
     ours: list[tuple[str, Option]]
     """Those of both that the user did not set, and that may be given up, each after its setting's name."""
     left_out: list[str]
+    thinking_off: bool = False
 
-    def blamed_by(self, error: str, or_switches: bool) -> list[Option]:
-        """The first of our options that the provider's error names. Failing that, maybe the thinking's."""
+    def blamed_by(self, error: str, replies: int) -> list[Option]:
+        """The first of our options that the provider's error names. `replies` have come so far."""
         if re.search(
             r"signature|thinking`? block|reasoning_content", error
         ):  # the history is at fault, and not the option
@@ -61,8 +62,8 @@ class RequestOptions(NamedTuple):
             if (match := re.search(rf"\b({_ALIASES.get(name, name)})\b", error, re.IGNORECASE))
         }
         # A strict server may not say which field it does not know, and these are the least known.
-        switches = [option for setting, option in self.ours if or_switches and setting == "thinking"]
-        return [named[min(named)]] if named else switches
+        switches = [option for setting, option in self.ours if setting == "thinking"]
+        return [named[min(named)]] if named else switches * (self.thinking_off and not replies)
 
     def advice(self) -> str:
         """The flags that could make a provider take these options."""
@@ -102,10 +103,6 @@ class OptionChooser:
             mode="json", include=set(self._options)
         )
 
-    @property
-    def user_sets_thinking(self) -> bool:
-        return bool(re.search("think|reasoning", repr((self._options, self._body))))
-
     def choose(self, call: CallSettings | dict[str, Any], suspects: Sequence[Option] = ()) -> RequestOptions:
         """The options to send, but for those that are known or suspected to be rejected."""
         if not isinstance(call, CallSettings):
@@ -131,7 +128,10 @@ class OptionChooser:
         self._rejected += [option for option in suspects if option not in self._rejected]
 
     def _make(self, call: CallSettings, rejected: list[Option]) -> RequestOptions:
-        chosen = RequestOptions(dict(self._options), dict(self._body), [], [])
+        user_sets_thinking = re.search("think|reasoning", repr((self._options, self._body)))
+        if call.answer_only and call.reasoning is None and not (call.paper or user_sets_thinking):
+            call = call._replace(reasoning=False)
+        chosen = RequestOptions(dict(self._options), dict(self._body), [], [], call.reasoning is False)
         if isinstance(budget := call.reasoning, int) and not isinstance(budget, bool):
             own_budget = self._place(chosen, "reasoning_effort", [("thinking_budget", budget)], rejected)
             call = call._replace(max_tokens=None if own_budget else budget)

@@ -79,9 +79,9 @@ class Message(_Pair):
     def __repr__(self) -> str:
         return f"Message({', '.join(f'{k}={v!r}' for k, v in (self._asdict() | vars(self)).items())})"
 
-    def _replace(self, **changes: Any) -> Self:  # type: ignore[override]
+    def _replace(self, **changes: Any) -> Self:
         """The copy lacks `provider_data`, which would be sent in place of what has changed."""
-        return type(self)(**self._asdict() | vars(self) | {"provider_data": None} | changes)
+        return type(self)(**self._asdict() | vars(self) | dict[str, Any](provider_data=None) | changes)
 
     @classmethod
     def of(cls, message: Any) -> Self:

@@ -4,6 +4,7 @@ import copy
 import inspect
 import json
 import os
+from abc import ABC, abstractmethod
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
@@ -48,7 +49,7 @@ class OpenAIPluginClient(PluginClient):
         return model
 
 
-class _DirectClient(OpenAIPluginClient):
+class _DirectClient(OpenAIPluginClient, ABC):
     """The libraries give the address and the options. They are slow over a history, so we post it."""
 
     path: str
@@ -56,7 +57,8 @@ class _DirectClient(OpenAIPluginClient):
     def __init__(self, model: Any, timeout: float | None) -> None:
         super().__init__(model, timeout)
         sdk = self._sdk
-        self._url = str(sdk.base_url.join(self.path).copy_merge_params(sdk.default_query))
+        query = {name: str(value) for name, value in sdk.default_query.items()}
+        self._url = str(sdk.base_url.join(self.path).copy_merge_params(query))
         headers = {name.lower(): text for name, text in (sdk.auth_headers | sdk.default_headers).items()}
         self._headers = {name: text for name, text in headers.items() if isinstance(text, str)}
         self._transport = Transport(self._url, timeout)
@@ -75,15 +77,15 @@ class _DirectClient(OpenAIPluginClient):
             read_finish(at(document, 0) or document)  # Gemini puts its error in a list
             raise BadAnswer(f"The answer is not a chat completion: {answer}") from None
 
+    @abstractmethod
     def _fields(self, request: Request) -> Json:
         """All of the body but the history."""
-        raise NotImplementedError
 
-    def _history(self, request: Request) -> Json:
-        raise NotImplementedError
+    @abstractmethod
+    def _history(self, request: Request) -> Json: ...
 
-    def _read(self, document: Any, request: Request) -> Completion:
-        raise NotImplementedError
+    @abstractmethod
+    def _read(self, document: Any, request: Request) -> Completion: ...
 
 
 class OpenAIChatClient(_DirectClient):
@@ -116,11 +118,9 @@ class OpenAIChatClient(_DirectClient):
         model = self.model
         if type(model).build_messages is not Chat.build_messages:  # a plugin has its own form for them
             return {"messages": model.build_messages(model.prompt(**self.arguments(request)).prompt, None)}
-        return {
-            "messages": [
-                _chat_turn(m) if vars(m) else {"role": m[0], "content": m[1]} for m in request.messages
-            ]
-        }
+        if any(map(vars, request.messages)):
+            return {"messages": [_chat_turn(message) for message in request.messages]}
+        return {"messages": [{"role": role, "content": content} for role, content in request.messages]}
 
     def _read(self, document: Any, request: Request) -> Completion:
         turn, usage = document["choices"][0].get("message", {}), document.get("usage")
