@@ -29,7 +29,10 @@ class Endpoint:
         self._settings = settings
         self._model = model = find_model(settings)
         best = next(each for each in _CLIENTS if each.suits(model, settings.option))
-        self._client = best(model, settings.request_timeout)
+        try:
+            self._client = best(model, settings.request_timeout)
+        except ImportError as error:  # a SOCKS proxy needs a package, which the error names
+            raise UsageError(f"{settings.llm} can't be reached. {error}") from None
         self.llm, self.max_retries = settings.llm, settings.max_retries
         self.pid = os.getpid()
         self.options = OptionChooser(self._client, settings)
