@@ -11,10 +11,12 @@ from tales._run.lines import first_edited
 from tales._run.requests import difference, spell_out
 from tales.errors import StoreError
 from tales.store import (
+    Call,
     Header,
     Manifest,
     Message,
     Opening,
+    Reply,
     RunSettings,
     RunWriter,
     Step,
@@ -62,7 +64,7 @@ def test_files_that_went_through_windows_read_and_grow_the_same(path, tmp_path):
         (lambda lines: [*lines[:2], b"{oops", *lines[3:]], "line 3, is damaged"),
         (lambda lines: [*lines[:2], *lines[3:]], "line 3, is out of order"),
         (lambda lines: lines[1:], "line 1, is out of order"),
-        (lambda lines: [lines[0].replace(b'"format":1', b'"format":3'), *lines[1:]], "version 3.*Upgrade"),
+        (lambda lines: [lines[0].replace(b'"format":3', b'"format":4'), *lines[1:]], "version 4.*Upgrade"),
     ],
 )
 def test_a_file_that_cannot_be_read_is_named_and_left_alone(path, tmp_path, change, cause):
@@ -74,7 +76,7 @@ def test_a_file_that_cannot_be_read_is_named_and_left_alone(path, tmp_path, chan
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [('{"format": 3}', "version 3"), ('{"name": "x"}', "not a TALES run"), ("", "damaged")],
+    [('{"format": 4}', "version 4"), ('{"name": "x"}', "not a TALES run"), ("", "damaged")],
 )
 def test_a_manifest_that_cannot_be_read_is_named_and_left_alone(path, tmp_path, content, cause):
     (manifest := path.parents[1] / "run.json").write_text(content)
@@ -121,7 +123,8 @@ def test_a_difference_does_not_grow_with_the_history():
     growing, sliding = (turns[:-1], turns), ([turns[0], *turns[10:-1]], [turns[0], *turns[11:]])
     merged = [[Message("user", "".join(turn.content for turn in request))] for request in growing]
     for last, request in (growing, sliding, merged):
-        assert len(repr(difference(request, last, turns[-1].content))) < 90
+        call = Call(step=1, request=difference(request, last, turns[-1].content), reply=Reply())
+        assert len(call.model_dump_json(include={"request"}, exclude_defaults=True)) < 90
 
 
 def test_a_version_1_run_opens_whole(tmp_path):

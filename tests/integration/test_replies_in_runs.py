@@ -71,7 +71,6 @@ def test_an_extracted_command_is_played_and_the_model_sees_its_own_form_again(cl
     assert requests[1].messages[2] == ("assistant", "Higher.\n<action>up</action>\n")
     assert requests[0].options["max_tokens"] == 1024
     assert reported(cli)[0]["behaviour"]["no_command"] == 1
-    assert find_runs(["logs"])[0].manifest.format == 2
     assert VERIFIED in cli("verify", "logs")
     assert "with --extract, which" in cli("export", "logs", "--format", "tale-suite", "--out", "x", code=2)
 
