@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from support.cli import episodes
 from support.stored_runs import episode, write_run
 from tales import Episode
-from tales._run.recorder import Recorder
 from tales._run.records import episode_key, parse_episode_key
 from tales.store import Reply, RunSettings, Usage
+from tales_hosting import Recorder
 from tales_hosting._agent.calling import reported_call
 
 

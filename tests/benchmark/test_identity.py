@@ -140,8 +140,36 @@ def test_a_tagged_class_of_format_2_resumes_under_its_id(toy, workdir, monkeypat
         score(Policy, tag="first")
     (file,) = Path("logs").glob("*/run.json")
     file.write_text(json.dumps(json.loads(file.read_text()) | {"format": 2}))
-    score(Policy, tag="first", repeats=2)
-    assert [run.keys() for run in find_runs(["logs"])] == [["ToyLadder.r0", "ToyLadder.r1"]]
+    for repeats in (2, 3):
+        score(Policy, tag="first", repeats=repeats)
+    assert [len(run.keys()) for run in find_runs(["logs"])] == [3]
+
+
+def test_a_built_in_agent_does_not_resume_a_users_agent_of_its_name(cli, monkeypatch):
+    pytest.importorskip("tales_agents")
+    play = "run", "random", "--envs", "ladder", "--nb-steps", 1, "--tag", "first"
+    with monkeypatch.context() as own:
+        own.setattr(identity, "recordable", lambda params: params | {"source_sha256": "of a file"})
+        cli(*play)
+    (file,) = Path("logs").glob("*/run.json")
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"format": 2}))
+    cli(*play)
+    assert len(find_runs(["logs"])) == 2
+
+
+def test_a_run_of_format_3_opens_whole(cli):
+    runs = {run.manifest.settings.agent: run for run in find_runs([ROOT / "tests/fixtures/format-3"])}
+    assert all(run.manifest.id == run.manifest.settings.id for run in runs.values())
+    assert runs["random"].episode("ToyLadder.r0").agent_builds == ["97ea5d29d5826b78"]
+    assert runs["caller"].manifest.settings.files == {"notes": "b49db26b85a54d28"}
+    call, (_, turn, result), _ = list(runs["caller"].episode("ToyLadder.r0").requests())[1]
+    assert (call.reply.thinking, call.reply.tool_calls[0].arguments) == ("Higher.", '{"command": "up"}')
+    assert (turn.tool_calls[0].id, result.tool_call_id, result.content) == (
+        "call-1",
+        "call-1",
+        "Move 1: rung 1.",
+    )
+    cli("verify", runs["caller"].folders[0])
 
 
 def test_an_unfinished_run_of_format_2_resumes_and_records_the_new_build(cli):

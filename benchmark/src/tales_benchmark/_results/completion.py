@@ -7,7 +7,7 @@ from typing import Literal, Self, get_args
 
 from tales.limits import COUNTS
 from tales.store import Manifest, Run, episode_key, parse_episode_key
-from tales_hosting import migrations
+from tales_hosting import infer_planned
 
 State = Literal["finished", "failed", "unfinished", "unreadable", "not_started", "unavailable", "other_shard"]
 
@@ -74,10 +74,11 @@ class Completion:
 
 def _asked(manifest: Manifest, stored: Mapping[str, set[tuple[int, int]]]) -> dict[str, set[tuple[int, int]]]:
     """Each game's (instance, repeat) pairs."""
-    asked = migrations.infer_planned(manifest, stored)
+    planned = {game: manifest.repeats_of(game) for game in {**manifest.games, **manifest.planned}}
+    asked = infer_planned(manifest.repeats, planned, stored)
     if manifest.settings.imported:  # one episode at a time, in any order
         asked = {game: stored.get(game) or {(0, 0)} for game in asked}
-    for game in manifest.planned:
-        planned = manifest.repeats_of(game).items()
-        asked.setdefault(game, {(variant, r) for variant, repeats in planned for r in range(repeats)})
-    return {game: asked[game] for game in {**manifest.games, **asked}}
+    return {
+        game: asked.get(game) or {(variant, r) for variant, repeats in own.items() for r in range(repeats)}
+        for game, own in planned.items()
+    }

@@ -14,7 +14,7 @@ from tales_benchmark._interop.weights_and_biases import parents as wandb_parents
 from tales_benchmark._results.finding import find_readable_runs
 from tales_benchmark._runner.inherit import DIFFERS
 from tales_benchmark._runner.options import RunOptions
-from tales_hosting import RunMatcher, migrations
+from tales_hosting import RunMatcher, unrecorded
 
 log = logging.getLogger("tales")
 
@@ -107,12 +107,12 @@ def find_lineage(
         _explain_new_run(settings, comparable)
     elif not options.force_all:  # a continued run keeps its parents when it is resumed without the flag
         lineage = Lineage(settings, [run for run in comparable if run.manifest.id in stored.manifest.parents])
-    return replace(lineage, stored=stored and stored.manifest.settings)
+    return replace(lineage, stored=stored.manifest.settings if stored else None)
 
 
 def _vouched_for(run: Run, settings: RunSettings) -> Run:
     """By naming a run, the user says that what it did not record is as it is now."""
-    if migrations.unrecorded(settings.params, run.manifest.settings) is None:
+    if unrecorded(settings.params, run.manifest.settings) is None:
         return run
     theirs = run.manifest.settings.model_copy(update={"params": settings.params})
     return replace(run, manifest=run.manifest.model_copy(update={"settings": theirs}))
@@ -123,7 +123,7 @@ def _explain_new_run(settings: RunSettings, nearby: list[Run]) -> None:
     for run in reversed(nearby):
         theirs, folder = run.manifest.settings, run.folders[0]
         differences = settings.differences(theirs)
-        unknown = migrations.unrecorded(settings.params, theirs)
+        unknown = unrecorded(settings.params, theirs)
         if differences.keys() == {"nb_steps"}:
             why = f"is the same run with {theirs.step_limit()} steps. Add --continue-from to reuse them"
         elif differences.keys() == {"learning"}:
@@ -131,7 +131,12 @@ def _explain_new_run(settings: RunSettings, nearby: list[Run]) -> None:
                 f"is the same run {'without' if settings.learning else 'with'} --attempts. "
                 "Add --continue-from to reuse its replies for the first attempt"
             )
-        elif unknown and settings.model_copy(update={"params": theirs.params, "origin": None}) == theirs:
+        elif differences.keys() == {"origin"} and not theirs.origin:
+            why = (
+                "has these settings, but a class is resumed only under a tag. So a new run starts. If "
+                f"nothing has changed, stop it and give continue_from={run.manifest.id!r} to reuse its steps"
+            )
+        elif unknown and settings.model_copy(update={"params": theirs.params}) == theirs:
             why = (
                 f"may be this same run, but it did not record the agent's {', '.join(unknown)}. So a new run "
                 f"starts. If nothing has changed, stop it and add --continue-from {run.manifest.id} to reuse "

@@ -105,7 +105,7 @@ class Plan:
             repeats=self.options.repeats,
             instances=instances,
             attempts=self.attempts,
-            planned=dict(planned),
+            planned=planned,
             unavailable=unavailable,
             warnings=(str(caveat),) if (caveat := getattr(self.sample, "caveat", "")) else (),
             param_labels=getattr(self.sample, "param_labels", {}),
@@ -183,7 +183,8 @@ def _named_model(agent: AgentSpec) -> list[Any]:
     with suppress(ImportError, UsageError):
         from tales_models import Model
 
-        return [Model(**{name: agent.flags.get(name) for name in ("llm", "api_base", "key")})]
+        flags = agent.flags
+        return [Model(llm=flags["llm"], api_base=flags.get("api_base"), key=flags.get("key"))]
     return []
 
 

@@ -8,7 +8,7 @@ with EnginePool() as engines, open_episode("zork1", settings, engines) as episod
 """
 
 from tales._game.hosts import EnginePool
-from tales._run import migrations
+from tales._run.migrations import infer_planned, unrecorded
 from tales._run.recorder import Recorder
 from tales._run.replay import Difference, open_episode, other_setup, replay
 from tales_hosting._agent.attempts import play_attempts
@@ -36,7 +36,7 @@ __all__ = [
     "can_resume",
     "failure",
     "find_agent",
-    "migrations",
+    "infer_planned",
     "open_episode",
     "other_setup",
     "outside_episodes",
@@ -44,4 +44,5 @@ __all__ = [
     "play_attempts",
     "play_step",
     "replay",
+    "unrecorded",
 ]

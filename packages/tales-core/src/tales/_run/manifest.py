@@ -37,7 +37,7 @@ class Manifest(Model):
     """Like `repeats`, the most that any game was asked for."""
     attempts: int = Field(default=1, ge=1, exclude_if=lambda attempts: attempts == 1)
     """The most that were asked for. It holds for every game, instance and repeat."""
-    planned: dict[str, _Planned] = Field(default={}, exclude_if=lambda planned: not planned)
+    planned: Mapping[str, _Planned] = Field(default={}, exclude_if=lambda planned: not planned)
     """For each game, the repeats asked of each of its instances. Read it with `repeats_of`."""
     unavailable: dict[str, str] = {}
     """The games that could not be had, with the reason."""
@@ -133,7 +133,7 @@ class Manifest(Model):
 
     def _planned_with(self, other: "Manifest") -> dict[str, _Planned]:
         planned = {}
-        for game in self.planned | other.planned:
+        for game in {**self.planned, **other.planned}:
             # What one side asked for without recording it stays unknown, unless the other asks for as much.
             if all(
                 game in one.planned
@@ -179,4 +179,5 @@ def parse_manifest(content: bytes, path: Path) -> Manifest:
             f"{path} is damaged, or is not a TALES run's ({first_problem(error)}). "
             "Restore it from a copy, or move the folder away."
         ) from None
-    return migrations.upgrade(manifest)
+    branched_from = manifest.branched_from or migrations.branched_from(manifest.warnings)
+    return manifest.model_copy(update={"branched_from": branched_from})

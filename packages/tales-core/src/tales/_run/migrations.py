@@ -5,15 +5,12 @@ rewritten, as its id is their hash. What it did not record is made up for here.
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tales._run.identity import SOURCE, RunSettings
 from tales.redaction import HIDDEN, is_secret, may_be_key, recordable
-
-if TYPE_CHECKING:
-    from tales._run.manifest import Manifest
 
 Places = set[tuple[int, int]]
 """Pairs of an instance and a repeat."""
@@ -21,23 +18,31 @@ Places = set[tuple[int, int]]
 _OTHER_PROMPT = re.compile(r"The steps inherited from (\w+) had another system prompt\.")
 
 
-def upgrade(manifest: "Manifest") -> "Manifest":
-    """Before format 3, only a warning said that a run was a branch."""
-    matches = [match for match in map(_OTHER_PROMPT.fullmatch, manifest.warnings) if match]
-    branched_from = dict.fromkeys([*manifest.branched_from, *(match[1] for match in matches)])
-    return manifest.model_copy(update={"branched_from": tuple(branched_from)})
+def branched_from(warnings: Iterable[str]) -> tuple[str, ...]:
+    """Before format 3, only a warning said which runs a branch came from."""
+    return tuple(match[1] for match in map(_OTHER_PROMPT.fullmatch, warnings) if match)
 
 
-def records_weights(manifest: "Manifest") -> bool:
+def records_weights(format: int) -> bool:
     """Before format 3, a run recorded nothing of the weights, aliases, files and addresses behind its flags.
 
     Its command resumes it with whatever they are then, and it keeps to those.
     """
-    return manifest.format >= 3
+    return format >= 3
+
+
+def without_class_hash(format: int, settings: RunSettings) -> RunSettings:
+    """Before format 3, a class that was given from Python had a hash of its code. Now its tag names it."""
+    params = {name: value for name, value in settings.params.items() if name != SOURCE}
+    return settings if records_weights(format) else settings.model_copy(update={"params": params})
 
 
 def unrecorded(params: Mapping[str, Any], stored: RunSettings) -> list[str] | None:
     """Compare an agent's parameters with those of a run that may have recorded fewer, or more.
+
+    Args:
+        params: The agent's.
+        stored: That run's settings.
 
     Returns:
         The names of those that it did not record, or `None` if any other differs. An empty list means the
@@ -50,22 +55,31 @@ def unrecorded(params: Mapping[str, Any], stored: RunSettings) -> list[str] | No
         if ours == theirs or (ours == HIDDEN and theirs is None and stored.params.get(path[0]) is not None):
             continue
         taken_for_a_key = theirs is None and may_be_key(path[0], ours) and not is_secret(path[0], ours)
-        if path == (SOURCE,) and ours is None:  # a class had a hash of its code, where a tag now names it
-            unknown += [] if stored.tag else ["tag"]
-        elif ours is not None and (theirs == HIDDEN or taken_for_a_key):
+        if ours is not None and (theirs == HIDDEN or taken_for_a_key):
             unknown.append(path[-1])
         else:
             return None
     return unknown
 
 
-def infer_planned(manifest: "Manifest", stored: Mapping[str, Places]) -> dict[str, Places]:
-    """What was asked of each game that has no `Manifest.planned`, judging by its stored episodes."""
+def infer_planned(
+    repeats: int, planned: Mapping[str, Mapping[int, int]], stored: Mapping[str, Places]
+) -> dict[str, Places]:
+    """Work out what was asked of each game that has no `Manifest.planned`.
+
+    Args:
+        repeats: The most that any game was asked for.
+        planned: `Manifest.repeats_of` each of the run's games.
+        stored: The instance and the repeat of each stored episode, by game.
+
+    Returns:
+        Those that must have been asked for.
+    """
     # Some game was asked for all the repeats. If none has got that far, it may be any.
     reached = [repeat + 1 for places in stored.values() for _, repeat in places]
-    reached += [repeats for game in manifest.planned for repeats in manifest.repeats_of(game).values()]
-    least = 1 if manifest.repeats in reached else manifest.repeats
-    asked: dict[str, Places] = {game: set() for game in manifest.games if not manifest.repeats_of(game)}
+    reached += [count for own in planned.values() for count in own.values()]
+    least = 1 if repeats in reached else repeats
+    asked: dict[str, Places] = {game: set() for game, own in planned.items() if not own}
     for game, places in asked.items():  # an episode is asked for together with all that come before it
         for variant, repeat in sorted({(0, least - 1), *stored.get(game, ())}, reverse=True):
             if (variant, repeat) not in places:

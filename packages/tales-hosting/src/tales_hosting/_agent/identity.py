@@ -91,7 +91,7 @@ def _hash_packages(*names: str) -> str:
         if spec := getattr(sys.modules.get(name), "__spec__", None) or find_spec(name):
             folders = map(Path, spec.submodule_search_locations or ())
             found = [path for folder in folders for path in folder.rglob("[!.]*.py") if path.is_file()]
-            files += sorted(found, key=Path.as_posix) or [Path(spec.origin)] * spec.has_location
+            files += sorted(found, key=Path.as_posix) or [Path(str(spec.origin))] * spec.has_location
     return _hash_code(files)[:16]
 
 

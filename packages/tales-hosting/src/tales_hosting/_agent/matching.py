@@ -48,7 +48,9 @@ class RunMatcher:
     def comparable(self, run: Run) -> Run:
         """The run with our settings in place of those that only one side knows. Ask `require_sure` too."""
         ours, theirs = self.settings, run.manifest.resumed_as or run.manifest.settings
-        recorded = migrations.records_weights(run.manifest) and not theirs.imported
+        if self._identity.source is None:
+            theirs = migrations.without_class_hash(run.manifest.format, theirs)
+        recorded = migrations.records_weights(run.manifest.format) and not theirs.imported
         files = {name: sha256 for name, sha256 in ours.files.items() if self._unchanged(name, run, theirs)}
         update = {
             "files": files | theirs.files,
@@ -110,7 +112,7 @@ class RunMatcher:
     def recorded(self, settings: RunSettings, stored: Run | None) -> dict[str, Any]:
         """The fields of the `Manifest` by which the run will be known again. `stored` is from `find`."""
         now = None
-        if stored and not migrations.records_weights(stored.manifest):
+        if stored and not migrations.records_weights(stored.manifest.format):
             now = self.comparable(stored).manifest.settings
         elif stored:
             before = stored.manifest.resumed_as or settings
@@ -125,7 +127,7 @@ class RunMatcher:
 
     def _doubt(self, run: Run) -> str | None:
         manifest = run.manifest
-        if manifest.settings.origin or not migrations.records_weights(manifest):
+        if manifest.settings.origin or not migrations.records_weights(manifest.format):
             return None
         for name in self.settings.weights.keys() - (manifest.resumed_as or manifest.settings).weights.keys():
             return f"its server did not say which weights {name} had"
@@ -154,7 +156,7 @@ class RunMatcher:
 
     def _unchanged(self, name: str, run: Run, theirs: RunSettings) -> bool:
         """Whether files that a run has no hash of are as it left them. Its agent may have written them."""
-        flag, recorded = name.removeprefix("--"), migrations.records_weights(run.manifest)
+        flag, recorded = name.removeprefix("--"), migrations.records_weights(run.manifest.format)
         if name in theirs.files or theirs.params.get(flag) != self.settings.params.get(flag):
             return False
         if theirs.imported or name not in self._identity.files:

@@ -29,6 +29,7 @@ class Identity(NamedTuple):
     sample: Any
     """An instance that never plays, for questions about the agent."""
     settings: RunSettings
+    source: Source | None
     models: Sequence[Any]
     """Each `tales_models.Model` that it built."""
     files: Mapping[str, Content]
@@ -154,7 +155,7 @@ class AgentSpec:
         hashes = {name: content.sha256 for name, content in files.items()}
         hashes |= {"agent's package": code} if (code := plugin_code(self.klass)) else {}
         settings = settings.model_copy(update={"files": hashes})
-        return Identity(sample, settings, models, files, dict(guessed_secrets(params)))
+        return Identity(sample, settings, self.source, models, files, dict(guessed_secrets(params)))
 
     def _prepare(self, run: Mapping[str, Any]) -> tuple[Any, RunSettings, Sequence[Any]]:
         settings = RunSettings(agent=self.name, **run)
