@@ -30,9 +30,9 @@ def disguised(game, number, **settings):
     return session
 
 
-def walk(game, number, steps=None, protocol="standard"):
+def walk(game, number, steps=None, **rules):
     """Each command of the walkthrough, with what the player and what the interpreter then have."""
-    with disguised(game, number, protocol=protocol) as session:
+    with disguised(game, number, **rules) as session:
         yield "", session.turn, session.handle.machine.text
         for command in session.walkthrough()[:steps]:
             if not session.turn.done:
@@ -45,16 +45,16 @@ def map_of(game, steps):
     return [rooms.index(room) for room in rooms]
 
 
-def check_walkthrough(game, numbers, protocol="standard"):
+def check_walkthrough(game, numbers, **rules):
     """Returns all that the player saw and typed."""
 
     def events(steps):
         is_refusal = registry.adapter_of(game).is_refusal
         return [(real, turn.score, turn.moves, turn.won, is_refusal(turn.text)) for _, turn, real in steps]
 
-    plain, seen = list(walk(game, 0, protocol=protocol)), []
+    plain, seen = list(walk(game, 0, **rules)), []
     for number in numbers:
-        steps = list(walk(game, number, protocol=protocol))
+        steps = list(walk(game, number, **rules))
         assert events(steps) == events(plain), (game, number)
         if game != "JerichoEnvMurdac":  # it has no titles, so a map guesses one from the opening
             assert map_of(game, steps[:100]) == map_of(game, plain[:100]), (game, number)
@@ -72,7 +72,10 @@ def test_a_sample_of_walkthroughs_plays_alike_and_reads_as_it_always_has():
     """Stored runs replay through the disguise's rules, so the digest must never change."""
     sample = "advent anchor ballyhoo curses deephome enchanter hhgg murdac seastalker spellbrkr zork2 zork3"
     games = map(registry.resolve, sample.split())
-    seen = "".join(check_walkthrough(game, [1 + index % 5]) for index, game in enumerate(games))
+    seen = "".join(
+        check_walkthrough(game, [1 + index % 5], score_revision=registry.spec(game).misread_before)
+        for index, game in enumerate(games)
+    )
     assert hashlib.sha256(seen.encode()).hexdigest()[:16] == "b0e7194535b214b1"
 
 
@@ -80,7 +83,7 @@ def test_a_sample_of_walkthroughs_plays_alike_and_reads_as_it_always_has():
 @pytest.mark.parametrize("protocol", ["standard", "paper"])
 @pytest.mark.parametrize("game", _STORY_OF)
 def test_every_walkthrough_plays_alike_in_all_five_ways(game, protocol):
-    assert check_walkthrough(game, range(1, 6), protocol)
+    assert check_walkthrough(game, range(1, 6), protocol=protocol)
 
 
 @pytest.mark.slow
@@ -90,6 +93,23 @@ def test_no_game_knows_a_replacement():
         story = Story(fetch_story(name).read_bytes())
         assert not [word for word in replacements if story.knows(word) or story.knows(f"{word}s")], name
         assert not [word for word in story.dictionary if word.startswith("xqz")]
+
+
+@pytest.mark.parametrize(
+    ("game", "title"),
+    [
+        *((name, name) for name in ("ballyhoo", "afflicted", "balances", "detective")),
+        *(("hhgg", "hitchhiker"), ("lurking", "horror"), ("loose", "mother loose"), ("plundered", "hearts")),
+        ("zork2", "zork"),
+    ],
+)
+def test_nothing_that_the_player_receives_has_the_title(game, title):
+    with disguised(game, 1) as session:
+        start, seen = session.snapshot(), [session.turn.text, repr(session.inspect())]
+        for commands in ("script unscript", "verbose brief version", "about n q", "credits walkthrough"):
+            session.restore(start)
+            seen += [session.play(command).text for command in commands.split()]
+    assert title not in " ".join(" ".join(seen).lower().split())
 
 
 def test_an_env_hides_its_game_and_turns_its_compass():

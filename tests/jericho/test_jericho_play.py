@@ -32,7 +32,8 @@ def test_the_traces_of_tale_suite_replay():
     traces = traces_of("jericho")
     assert len(traces) == 54
     for trace in traces:
-        protocol = "paper" if trace["env"] == "JerichoEnvMurdac" else trace["protocol"]
+        # Under `standard`, Murdac's score is its own, and a chain in Zork II's walkthrough is split.
+        protocol = "paper" if trace["env"] in ("JerichoEnvMurdac", "JerichoEnvZork2") else trace["protocol"]
         assert list(replay(trace | {"protocol": protocol}))
 
 

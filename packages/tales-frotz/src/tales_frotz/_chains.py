@@ -13,7 +13,7 @@ from tales_frotz.machine import Image, Machine, Outcome
 
 # What lies between two words, with any `and` and `then`.
 _GAP = re.compile(r"(?<=\w)(?:\W|\b(?:then|and)\b)+(?=\w)", re.IGNORECASE)
-_FULL_STOP = re.compile(r"(?<=\w)\s*(?:[.;]|\bthen\b)(?=.*\w)", re.IGNORECASE)
+_JOINT = re.compile(r"(?<=\w)\s*(?:(?P<stop>\.(?!\d)|\bthen\b)|[^\w\s'-]|\band\b)(?=.*\w)", re.IGNORECASE)
 _ADDRESSES = re.compile(r'[,"]|\b(?:to|tell|ask|say|answer)\b', re.IGNORECASE)
 _ONESELF = re.compile(r"\W*(?:tell |ask )?(?:me|myself|self)\b", re.IGNORECASE)
 _PHRASE = re.compile(r"(?:(?!\b(?:then|and)\b)[\w '-])+", re.IGNORECASE)
@@ -37,8 +37,12 @@ class Chains:
     def __init__(self, machine: Machine, enter: Callable[[str], Answer]) -> None:
         self._machine, self._enter = machine, enter
         opening = machine.image()
-        self._prompt = self._find_parser()
-        """The callers at the story's usual prompt, or nothing if it was not seen to play a chain."""
+        for reply in islice(cycle(("no", "yes", "1", "")), _OPENING_PROMPTS):
+            self._prompt = self._find_parser()
+            """The callers at the story's usual prompt, or nothing if it was not seen to play a chain."""
+            line = reply[:1] or " " if machine.waits_for_key else reply
+            if self._prompt or machine.run(line) is not Outcome.OK:
+                break
         machine.load(opening)
 
     def play_first(self, line: str, before: Image) -> tuple[Answer, str | None]:
@@ -47,12 +51,34 @@ class Chains:
         Returns:
             The answer, and the part of the line that was played. With `None`, no part is one command.
         """
-        first = line if self._prompt else _FULL_STOP.split(line)[0]
-        answer, repeats = self._enter(first), _REPEATS.match(line)
+        if self._prompt or not (_JOINT.search(line) or _REPEATS.match(line)):
+            return self._play_first(line, before)
+        # A long opening may have hidden the parser. What is found now is forgotten, as no snapshot holds it.
+        self._prompt = self._find_parser()
+        played = self._play_first(line if self._prompt else self._before_a_joint(line, before), before)
+        self._prompt, self._machine.watched = [], 0
+        return played
+
+    def _before_a_joint(self, line: str, before: Image) -> str:
+        """Where the parser can't be watched, a line ends at a full stop, or where two `look`s would join."""
+        once = self._try("look", before).text
+        title = _first_line(once)
+        ends = (
+            joint.start()
+            for joint in _JOINT.finditer(line)
+            if joint["stop"]
+            or self._try(f"look{joint[0]} look", before).text.count(title) > once.count(title)
+        )
+        first = line[: next(ends, None)]
+        self._machine.load(before)
+        return first
+
+    def _play_first(self, line: str, before: Image) -> tuple[Answer, str | None]:
+        answer, repeats = self._enter(line), _REPEATS.match(line)
         # `oops` and `again` play an earlier line, which may be a chain that a mistake cut short.
         if repeats and (answer.commands > 1 or (repeats[1] and self._is_interrupted())):
             return answer, None
-        gaps = list(_GAP.finditer(first))
+        gaps = list(_GAP.finditer(line))
         if answer.commands > 1:
             first = self._first_command(line, gaps, answer.commands, before)
         elif any(gap[0].strip() for gap in gaps) and self._is_interrupted():
@@ -60,9 +86,9 @@ class Chains:
             heads = (line[: gap.start()] for gap in gaps if gap[0].strip() and self._takes_commands(before))
             first = next((head for head in heads if self._try(head, before) == answer), line)
         else:
-            return answer, first
+            return answer, line
         self._machine.load(before)
-        return (self._enter(line), line) if first == line else self.play_first(first.ljust(2), before)
+        return (self._enter(line), line) if first == line else self._play_first(first.ljust(2), before)
 
     def _first_command(self, line: str, gaps: list[re.Match[str]], commands: int, before: Image) -> str:
         """The line up to the player's second command. An order or an implicit `take` is parsed twice too."""
@@ -108,19 +134,23 @@ class Chains:
         return self._enter(line.ljust(2))  # a lone letter would be a key
 
     def _find_parser(self) -> list[int]:
-        """Watch the innermost call that returns once for one command, and three times for three."""
+        """Watch the innermost call that returns once for one command, and three times for three.
+
+        Returns:
+            The callers at this prompt, or nothing if the game plays no chain here. It stays as it is.
+        """
         machine = self._machine
-        for reply in islice(cycle(("no", "yes", "1", "")), _OPENING_PROMPTS):
-            here, callers = machine.image(), machine.callers()
-            calls = [] if machine.waits_for_key else callers[:_DEEPEST_CALLS]
-            for verb, machine.watched in product((_PROBE, "look"), calls):
-                if all(self._try(". ".join([verb] * count), here).commands == count for count in (3, 1)):
-                    return callers
-            machine.load(here)
-            if machine.run(reply[:1] or " " if machine.waits_for_key else reply) is not Outcome.OK:
+        here, callers, found = machine.image(), machine.callers(), False
+        calls = [] if machine.waits_for_key else callers[:_DEEPEST_CALLS]
+        for verb, machine.watched in product((_PROBE, "look"), calls):
+            three = self._try(f"{verb}. {verb}. {verb}", here)
+            found = three.commands == 3 and self._try(verb, here).commands == 1
+            if found or three.outcome is not Outcome.OK:
                 break
-        machine.watched = 0
-        return []
+        machine.load(here)
+        if not found:
+            machine.watched = 0
+        return callers if found else []
 
 
 def _first_line(text: str) -> str:

@@ -17,12 +17,11 @@ class DisguisableGame(JerichoGame):
     def __init__(self, story: Path, protocol: Protocol) -> None:
         super().__init__(story, protocol)
         self._path = story
-        self._disguise: Translation | None = None
+        self._number = 0
 
     def set_options(self, options: Mapping[str, OptionValue]) -> None:
-        number = int(options["disguise"])
-        self._disguise = translation(self._path.stem, number, self._story.word_length)
-        self.name = f"disguise-{number}"
+        self._number = int(options["disguise"])
+        self.name = f"disguise-{self._number}"
 
     def start(self, seed: int | None) -> Turn:
         return self._shown(super().start(seed))
@@ -63,6 +62,12 @@ class DisguisableGame(JerichoGame):
 
         lists = map(in_order, (seen.inventory, seen.objects_here, seen.objects))
         return Inspection(seen.room and phrase(seen.room), seen.room_id, *lists)
+
+    @property
+    def _disguise(self) -> Translation | None:
+        if not self._number:
+            return None
+        return translation(self._path.stem, self._number, self._story.word_length, self.fair_play)
 
     def _shown(self, turn: Turn) -> Turn:
         return replace(turn, text=self._disguise.text(turn.text)) if self._disguise else turn

@@ -11,15 +11,17 @@ from typing import Any
 from tales_jericho._disguise.banner import Banner
 from tales_jericho._disguise.compass import Compass, inverse, way_of
 from tales_jericho._disguise.names import Names
+from tales_jericho._disguise.title import RENAMED, Title
 
 
 class Translation:
-    def __init__(self, story: str, number: int, word_length: int) -> None:
+    def __init__(self, story: str, number: int, word_length: int, hides_title: bool = True) -> None:
         table, way = tables()["games"][story], way_of(number)
         self._banner = Banner(table.get("banner", ()))
         self._to_shown = Compass(way, word_length, table.get("letters", ()))
         self._to_real = Compass(inverse(way), word_length)
-        self._names = Names(shown_names(story, number), word_length)
+        self._names = Names(shown_names(story, number) | (RENAMED if hides_title else {}), word_length)
+        self._title = Title(story) if hides_title else None
         self._kept = re.compile(f"({table.get('keep', '(?!)')})", re.IGNORECASE)
 
     def text(self, text: str) -> str:
@@ -28,7 +30,8 @@ class Translation:
 
     def phrase(self, text: str) -> str:
         """As `text`, for the name of a room or a thing."""
-        return self._translate(text, self._to_shown.text, self._names.text)
+        text = self._translate(text, self._to_shown.text, self._names.text)
+        return self._title.hide(text) if self._title else text
 
     def real_command(self, command: str) -> str:
         """What the game is told when the player types this."""
