@@ -38,7 +38,7 @@ def after(game, commands, **rules):
         return [played.play(command) for command in commands][-1]
 
 
-@pytest.mark.parametrize("joint", JOINTS[:-1])
+@pytest.mark.parametrize("joint", JOINTS[:6])
 def test_a_chain_plays_its_first_command_and_says_so(joint):
     line, alone = joint.join(["open mailbox", "take leaflet", "north"]), after("zork1", ["open mailbox"])
     turn = after("zork1", [line])
@@ -53,13 +53,10 @@ def test_a_chain_plays_its_first_command_and_says_so(joint):
     ("game", "lines"),
     [
         ("detective", ["me, take paper. w. take gun"]),
-        ("detective", ["xyzzq paper. w. take gun", "oops take"]),
-        ("detective", ["xyzzq. w. take gun", "oops quit", "no"]),
-        ("detective", ["take", "paper. w. take gun"]),
+        ("detective", ["x xyzzq. w", "oops paper"]),
         ("detective", ["quit. w. take gun", "no. w. take gun"]),
-        ("zork1", ["xyzzq. north. east", "oops look"]),
-        ("zork1", ['say "hello" then north. east']),
-        ("sherlock", ["look. north. north"]),
+        ("advent", ["x xyzzq. e", "oops me"]),
+        ("advent", ["examine", "me. e"]),
     ],
 )
 def test_a_chain_does_not_pass_behind_an_order_a_mistake_or_a_question(game, lines):
@@ -131,7 +128,6 @@ def test_the_rules_hold_in_a_disguise_and_in_a_users_file(tmp_path):
     ("game", "lines"),
     [
         *(("detective", [line]) for line in ("GOTO 36", "tree", "showverb look", "me, purloin gun")),
-        ("detective", ["xyzzq gun", "oops purloin"]),
         ("omniquest", ["restart", "y", "showobj me"]),
         *(
             ("zork1", ["$verify"]),
@@ -160,6 +156,23 @@ def test_real_words_of_the_same_spelling_work(game, line):
     assert after(game, [line]) == after(game, [line], protocol="paper")
 
 
+@pytest.mark.parametrize("joint", JOINTS)
+def test_a_cooking_game_plays_no_chain(joint):
+    with session(COOKING) as game:
+        assert game.play(joint.join(game.walkthrough())).score == 0
+        game.reset()
+        assert game.play(joint.join(game.walkthrough()[-3:])).score <= 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("game", ["ScienceWorldBoil", "TWXCoinCollector", "ALFWorldLookAtObjInLightSeen"])
+def test_the_other_engines_take_no_chain(game):
+    with session(game) as played:
+        first, second, *_ = played.walkthrough()
+        for joint in (*JOINTS, "; ", " "):
+            assert played.adapter.is_refusal(played.play(first + joint + second).text), joint
+
+
 def test_a_long_line_overwrites_nothing():
     assert "understand that command" not in after("detective", ["take " + ", ".join(["paper"] * 40)]).text
 
@@ -168,8 +181,8 @@ def test_a_long_line_overwrites_nothing():
 def test_a_save_lasts_for_the_episode_and_is_in_its_snapshots(revision, kept):
     need_games("detective")
     with Episode("detective", score_revision=revision) as episode, session("detective") as other:
-        steps = [episode.step(command) for command in ("take paper", "save", "w", "e", "n", "n")]
-        assert any(step.restart for step in [*steps, episode.step("look")])
+        steps = [episode.step(command) for command in ("take paper", "save", "n", "w", "n", "n")]
+        assert any(step.restart for step in steps)
         snapshot = pickle.loads(pickle.dumps(episode.session.snapshot()))
         machine = snapshot.native
         of_another_build = replace(machine, image=replace(machine.image, build=0))

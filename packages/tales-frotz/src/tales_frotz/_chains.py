@@ -16,8 +16,10 @@ _GAP = re.compile(r"(?<=\w)(?:\W|\b(?:then|and)\b)+(?=\w)", re.IGNORECASE)
 _JOINT = re.compile(r"(?<=\w)\s*(?:(?P<stop>\.(?!\d)|\bthen\b)|[^\w\s'-]|\band\b)(?=.*\w)", re.IGNORECASE)
 _ADDRESSES = re.compile(r'[,"]|\b(?:to|tell|ask|say|answer)\b', re.IGNORECASE)
 _ONESELF = re.compile(r"\W*(?:tell |ask )?(?:me|myself|self)\b", re.IGNORECASE)
+_SAYS = re.compile(r'(?:say|answer|reply)[ "]+', re.IGNORECASE)  # Infocom parses what is said as a command
 _PHRASE = re.compile(r"(?:(?!\b(?:then|and)\b)[\w '-])+", re.IGNORECASE)
 _REPEATS = re.compile(r"\W*(?:(oops|o)|again|g)\b", re.IGNORECASE)
+_IMPLICIT_TAKE = "(first taking"
 _PROBE = "inventory"
 _TELLING_LENGTH = 12  # of its answer, as in "You are carr"; the rest may vary
 _OPENING_PROMPTS = 16
@@ -76,7 +78,8 @@ class Chains:
     def _play_first(self, line: str, before: Image) -> tuple[Answer, str | None]:
         answer, repeats = self._enter(line), _REPEATS.match(line)
         # `oops` and `again` play an earlier line, which may be a chain that a mistake cut short.
-        if repeats and (answer.commands > 1 or (repeats[1] and self._is_interrupted())):
+        most = 2 if _IMPLICIT_TAKE in answer.text else 1
+        if repeats and (answer.commands > most or (repeats[1] and self._is_interrupted())):
             return answer, None
         gaps = list(_GAP.finditer(line))
         if answer.commands > 1:
@@ -94,7 +97,7 @@ class Chains:
         """The line up to the player's second command. An order or an implicit `take` is parsed twice too."""
         first, most = line, commands - 1
         for gap in gaps:
-            if first != line and gap[0].isspace():
+            if (first != line and gap[0].isspace()) or _SAYS.fullmatch(line, endpos=gap.end()):
                 continue
             head = self._try(line[: gap.start()], before)
             if head.commands > most:

@@ -9,6 +9,7 @@ RENAMED = {"zorkmid": "ducat"}
 
 _REWORDED = {
     "Hitchhiker's Guide to the Galaxy": "Guide",
+    "Hitchhiker's Guide": "Guide",
     "Jewel of Knowledge": "Jewel",
     "Mother Loose": "Mother",
     "Zorkers": "elders",
