@@ -9,7 +9,6 @@ import pytest
 
 import tales
 from tales._game.engine_process import EngineProcess
-from tales._run.replay import open_episode, replay
 from tales.adapter import NOT_UNDERSTOOD, Inspection
 from tales.batch import store_rollouts
 from tales.errors import EngineError, GameOver, UsageError
@@ -200,21 +199,3 @@ def test_a_step_that_fails_half_way_calls_for_a_reset(monkeypatch):
     assert batch.reset()[0][0].endswith("It rains.")
 
 
-def test_stored_rollouts_replay(tmp_path):
-    batch, rollouts = local(size=4, split="train", max_steps=3), []
-    for seeds, steps in (([0, 0, 3, 8], 3), ([3, "ladder", 2**40, 0], 1)):
-        batch.reset(options={"instances": seeds})
-        for _ in range(steps):
-            batch.step(["up", "jump", "halt", "up\nup \ud800"])
-        batch.admissible_commands([0])
-        rollouts += pickle.loads(pickle.dumps(batch.rollouts()))
-    runs = find_runs(store_rollouts(rollouts, tmp_path, "mine"))
-    assert [len(run.keys()) for run in runs] == [6, 1, 1]
-    assert [run.manifest.settings.assists for run in runs] == [("admissible-commands",), (), ()]
-    for run in runs:
-        for log in run.episodes():
-            episode = open_episode(log, run.manifest.settings, None)
-            assert (list(replay(log, episode)), episode.finish()) == ([], log.end)
-            assert (
-                run.manifest.settings.seed_of(log.header.repeat, log.header.variant) == log.header.game_seed
-            )

@@ -12,7 +12,7 @@ from support.mcp_servers import MCP, QUERIES, stdio, stored
 from support.plugins import toy  # noqa: F401
 from support.processes import running, wait_until
 from tales import Episode
-from tales._run.recorder import Recorder
+from tales_hosting import Recorder
 from tales.store import find_runs
 
 pytestmark = pytest.mark.usefixtures("toy", "workdir")

@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from tales._game.info import ASSIST_KEYS, WatchedInfo, build_info, flag_for
+from tales._game.info import ASSIST_KEYS, build_info
+from tales_hosting._agent.info import WatchedInfo, flag_for
 from tales._game.steps import End, Step
 from tales._run.episodes import EpisodeLog, Sink
 from tales._run.records import Choice, Note, Record
-from tales._run.replay import other_setup, replay
+from tales_hosting._replay import other_setup, replay
 from tales.agent import PastStep, Resign, Thought
 from tales.episode import Episode
 from tales.errors import RunStopped, TalesError

@@ -11,7 +11,7 @@ from tales._game.steps import End, Step
 from tales._run.episodes import EpisodeLog, Sink
 from tales._run.messages import storable_json
 from tales._run.records import Message, Reply
-from tales._run.replay import Difference
+from tales_hosting._replay import Difference
 from tales.agent import Thought
 from tales.episode import Episode
 from tales.errors import EngineError

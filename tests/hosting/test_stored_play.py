@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from tales import Batch, Episode
-from tales._run.recorder import Recorder
-from tales._run.replay import open_episode, replay
+from tales_hosting import Recorder
+from tales_hosting import open_episode, replay
 from tales.adapter import Option
 from tales.agent import Thought
 from tales.batch import store_rollouts
@@ -135,3 +135,23 @@ def test_a_disguised_game_is_not_named(monkeypatch):
     names = episode.shown_name, episode.info["instance"], *infos["game"], *infos["instance"]
     assert names == ("hidden",) * 4
     assert (played().shown_name, episode.opening.instance) == ("ToyLadder", "test-0")
+
+
+def test_stored_rollouts_replay(tmp_path):
+    batch, rollouts = Batch("ladder", 4, processes=0, split="train", max_steps=3), []
+    for seeds, steps in (([0, 0, 3, 8], 3), ([3, "ladder", 2**40, 0], 1)):
+        batch.reset(options={"instances": seeds})
+        for _ in range(steps):
+            batch.step(["up", "jump", "halt", "up\nup \ud800"])
+        batch.admissible_commands([0])
+        rollouts += pickle.loads(pickle.dumps(batch.rollouts()))
+    runs = find_runs(store_rollouts(rollouts, tmp_path, "mine"))
+    assert [len(run.keys()) for run in runs] == [6, 1, 1]
+    assert [run.manifest.settings.assists for run in runs] == [("admissible-commands",), (), ()]
+    for run in runs:
+        for log in run.episodes():
+            episode = open_episode(log, run.manifest.settings, None)
+            assert (list(replay(log, episode)), episode.finish()) == ([], log.end)
+            assert (
+                run.manifest.settings.seed_of(log.header.repeat, log.header.variant) == log.header.game_seed
+            )

@@ -5,7 +5,7 @@ import pytest
 
 import tales
 from tales import registry
-from tales._run.replay import open_episode
+from tales_hosting import open_episode
 from tales.adapter import Option
 from tales.errors import UsageError
 from tales.store import RunSettings
