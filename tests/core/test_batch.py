@@ -1,5 +1,4 @@
 import json
-import pickle
 import tempfile
 from collections import Counter
 
@@ -12,7 +11,6 @@ from tales._game.engine_process import EngineProcess
 from tales.adapter import NOT_UNDERSTOOD, Inspection
 from tales.batch import store_rollouts
 from tales.errors import EngineError, GameOver, UsageError
-from tales.store import find_runs
 
 pytestmark = pytest.mark.usefixtures("toy")
 GAMES = ["ToyLadder", "ToyStairs"]
@@ -197,5 +195,3 @@ def test_a_step_that_fails_half_way_calls_for_a_reset(monkeypatch):
     with pytest.raises(GameOver, match="Call reset"):
         batch.step(["up", "up"])
     assert batch.reset()[0][0].endswith("It rains.")
-
-

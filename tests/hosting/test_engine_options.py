@@ -5,10 +5,10 @@ import pytest
 
 import tales
 from tales import registry
-from tales_hosting import open_episode
 from tales.adapter import Option
 from tales.errors import UsageError
 from tales.store import RunSettings
+from tales_hosting import open_episode
 
 
 @pytest.fixture(autouse=True)

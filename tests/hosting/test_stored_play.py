@@ -6,14 +6,13 @@ from dataclasses import replace
 import pytest
 
 from tales import Batch, Episode
-from tales_hosting import Recorder
-from tales_hosting import open_episode, replay
 from tales.adapter import Option
 from tales.agent import Thought
 from tales.batch import store_rollouts
 from tales.env import TextEnv
 from tales.errors import GameOver, UsageError
 from tales.store import RunSettings, find_runs
+from tales_hosting import Recorder, open_episode, replay
 
 pytestmark = pytest.mark.usefixtures("toy")
 

@@ -12,8 +12,8 @@ from support.mcp_servers import MCP, QUERIES, stdio, stored
 from support.plugins import toy  # noqa: F401
 from support.processes import running, wait_until
 from tales import Episode
-from tales_hosting import Recorder
 from tales.store import find_runs
+from tales_hosting import Recorder
 
 pytestmark = pytest.mark.usefixtures("toy", "workdir")
 

@@ -289,6 +289,17 @@ def test_an_agent_that_cannot_remember_starts_its_game_again(serve, logs, monkey
     assert (view["steps"][0]["command"], len(find_runs([logs])[0].superseded())) == ("wait", 1)
 
 
+def test_each_build_of_an_agent_that_played_is_recorded(serve, logs, monkeypatch):
+    monkeypatch.setattr(_agent_game, "agent_build", lambda _: "first")
+    watch(server := serve(), ANN, "up", RunStopped("No model."), steps=2)
+    reaches(server, ANN, state="stopped")
+    monkeypatch.setattr(_agent_game, "agent_build", lambda _: "second")
+    Climber.replies.put("up")
+    (server := serve()).control(ANN, None, Control(playing=True))
+    reaches(server, ANN, state="over")
+    assert stored(logs)[0].agent_builds == ["first", "second"]
+
+
 def test_an_agent_does_not_go_on_with_another_model(serve):
     server = serve()
     watch(server, ANN, RunStopped("No model."))

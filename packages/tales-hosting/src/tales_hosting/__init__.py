@@ -9,8 +9,6 @@ with EnginePool() as engines, open_episode("zork1", settings, engines) as episod
 
 from tales._game.hosts import EnginePool
 from tales._run.migrations import infer_planned, unrecorded
-from tales._run.recorder import Recorder
-from tales._run.replay import Difference, open_episode, other_setup, replay
 from tales_hosting._agent.attempts import play_attempts
 from tales_hosting._agent.calling import MemoryLost, can_resume
 from tales_hosting._agent.finding import agent_names, find_agent
@@ -20,6 +18,8 @@ from tales_hosting._agent.matching import RunMatcher
 from tales_hosting._agent.play import failure, play, play_step
 from tales_hosting._agent.rerun import Rerun
 from tales_hosting._agent.spec import AgentSpec
+from tales_hosting._recorder import Recorder
+from tales_hosting._replay import Difference, open_episode, other_setup, replay
 
 __all__ = [
     "AgentSpec",

@@ -38,13 +38,20 @@ class Recorder:
         self._repeats: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self._lock = threading.Lock()
 
-    def begin(self, settings: RunSettings, episode: Episode, agent_seed: int | None = None) -> EpisodeFile:
+    def begin(
+        self,
+        settings: RunSettings,
+        episode: Episode,
+        agent_seed: int | None = None,
+        agent_build: str | None = None,
+    ) -> EpisodeFile:
         """Start storing an episode. Playing a game again makes a repeat of it.
 
         Args:
             settings: Those that it is played with. The assists that the episode has used are added.
             episode: An episode with no steps stored yet. From now on it refuses other assists, and `restore`.
             agent_seed: The agent's seed in the first repeat. The header gets that of this repeat.
+            agent_build: What `agent_build` gives for the agent that plays.
 
         Returns:
             Its file, which already holds the opening.
@@ -79,6 +86,7 @@ class Recorder:
                 repeat=repeats[game],
                 game_seed=settings.game_seed,
                 agent_seed=None if agent_seed is None else agent_seed + repeats[game],
+                agent_build=agent_build,
             )
             # No other process has our origin, so the run's lock need not use up an open file meanwhile.
             with RunWriter(self.log_dir, manifest) as writer:

@@ -11,7 +11,7 @@ from tales.errors import RunStopped, TalesError
 from tales.redaction import scrub
 from tales.store import Call, Choice, EpisodeFile, EpisodeLog, Record, RunWriter, Step, find_runs
 from tales.text import plain
-from tales_hosting import AgentSpec, MemoryLost, failure, open_episode, play
+from tales_hosting import AgentSpec, MemoryLost, agent_build, failure, open_episode, play
 from tales_web._addresses import Entry
 from tales_web._game import Game, Host
 
@@ -48,10 +48,11 @@ class AgentGame(Game):
 
     def start(self, agent: AgentSpec) -> None:
         """Let a new instance of the agent play from where the log ends."""
-        if file := self._open_log():
+        build = agent_build(agent.klass)
+        if file := self._open_log(build):
             self._reopen(file)
         else:
-            file = self._new_log(agent.seed(0))
+            file = self._new_log(agent.seed(0), build)
         with self.changed:
             self._agent, self._playing, self._notice, self.end = agent, True, None, None
         threading.Thread(target=self._run, args=(agent, file), name="tales-watched", daemon=True).start()
@@ -127,13 +128,14 @@ class AgentGame(Game):
         self.episode.close()
         self.episode, self.sink = fresh, file
 
-    def _start_again(self, file: EpisodeFile) -> EpisodeLog:
+    def _start_again(self, agent: AgentSpec, file: EpisodeFile) -> EpisodeLog:
         """Set the log aside, as a run does, and begin a new one at the same address."""
         (run,) = find_runs([file.path.parents[1]])
+        header = file.past.header.model_copy(update={"agent_build": agent_build(agent.klass)})
         self._reopen(file)
         with RunWriter(self._host.recorder.log_dir, run.manifest) as writer:
-            writer.supersede([file.past.header.key], restarted=True)
-            self.sink = file = writer.episode(file.past.header, [self.episode.opening])
+            writer.supersede([header.key], restarted=True)
+            self.sink = file = writer.episode(header, [self.episode.opening])
         with self.changed:
             self._starts += 1
             self.follow_opening()
@@ -147,7 +149,7 @@ class AgentGame(Game):
                 play(build, self.episode, file.past, self)
             except MemoryLost as error:
                 log.warning("%s starts its game again. %s", agent.name, error)
-                past = self._start_again(file)
+                past = self._start_again(agent, file)
                 play(build, self.episode, past, self)
         except BaseException as error:  # an agent may even call sys.exit()
             if not self._closed:

@@ -80,16 +80,16 @@ class Game(ServedGame):
     def _state(self) -> dict[str, Any]:
         raise NotImplementedError
 
-    def _open_log(self) -> EpisodeFile | None:
+    def _open_log(self, build: str | None = None) -> EpisodeFile | None:
         if self.entry.log is None:
             return None
         if (log := read_episode(path := self._host.recorder.log_dir / self.entry.log)) is None:
             raise NoSuchGame("This game's log has been moved or deleted. Put it back, or start a new game.")
-        return EpisodeFile(path, log.header)
+        return EpisodeFile(path, log.header.model_copy(update={"agent_build": build}))
 
-    def _new_log(self, agent_seed: int | None = None) -> EpisodeFile:
+    def _new_log(self, agent_seed: int | None = None, build: str | None = None) -> EpisodeFile:
         recorder = self._host.recorder
-        file = recorder.begin(self.entry.settings, self.episode, agent_seed)
+        file = recorder.begin(self.entry.settings, self.episode, agent_seed, build)
         entry = self.entry.model_copy(update={"log": file.path.relative_to(recorder.log_dir).as_posix()})
         self._host.addresses.write(self._address, entry)
         self.entry, self.sink = entry, file

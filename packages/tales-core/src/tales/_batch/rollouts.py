@@ -146,7 +146,7 @@ def _store(rollouts: list[Rollout], log_dir: Path, agent: str, tag: str | None) 
         sources={rollout.game: rollout.opening.source or "" for rollout in rollouts},
         repeats=max(map(max, planned.values())),
         instances=max(map(len, planned.values())),
-        planned=planned,
+        planned=dict(planned),
     )
     with RunWriter(log_dir, manifest) as writer:
         for game, own in played.items():

@@ -7,11 +7,9 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from tales._game.info import ASSIST_KEYS, build_info
-from tales_hosting._agent.info import WatchedInfo, flag_for
 from tales._game.steps import End, Step
 from tales._run.episodes import EpisodeLog, Sink
 from tales._run.records import Choice, Note, Record
-from tales_hosting._replay import other_setup, replay
 from tales.agent import PastStep, Resign, Thought
 from tales.episode import Episode
 from tales.errors import RunStopped, TalesError
@@ -26,7 +24,9 @@ from tales_hosting._agent.calling import (
     is_replayable,
     reported_call,
 )
+from tales_hosting._agent.info import WatchedInfo, flag_for
 from tales_hosting._agent.journal import Diverged, Journal
+from tales_hosting._replay import other_setup, replay
 
 
 def play(build: Callable[[], Any], episode: Episode, past: EpisodeLog, sink: Sink) -> None:

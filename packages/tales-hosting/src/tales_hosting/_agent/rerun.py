@@ -11,12 +11,12 @@ from tales._game.steps import End, Step
 from tales._run.episodes import EpisodeLog, Sink
 from tales._run.messages import storable_json
 from tales._run.records import Message, Reply
-from tales_hosting._replay import Difference
 from tales.agent import Thought
 from tales.episode import Episode
 from tales.errors import EngineError
 from tales_hosting._agent.journal import Journal, same_message, same_request
 from tales_hosting._agent.play import Player
+from tales_hosting._replay import Difference
 
 
 class Rerun:
