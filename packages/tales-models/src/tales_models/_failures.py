@@ -44,6 +44,8 @@ class Failure:
     message: str
     status: int | None
     retry_after: float
+    final: bool = False
+    """The server says not to send it again."""
 
 
 # Providers agree on little but the status, and many plugins keep only the message.
@@ -59,6 +61,7 @@ _BAD_ACCOUNT = r"\b(account|organi[sz]ation|project|key|consumer)\b[^.]{0,80}\b(
 _OVERFLOW = (
     r"context[_ ]?(length|size|window|limit)|maximum (model|prompt) length|(prompt|input) is too long"
     r"|too many (input )?tokens|input token count.*exceeds|`inputs` tokens|reduce the length of the messages"
+    r"|input length.{0,40}exceeds"
 )
 _NO_SYSTEM_ROLE = r"system (role|message|prompt)s? (is |are )?not (supported|allowed)|support .?.system"
 _REFUSAL = (
@@ -92,10 +95,11 @@ def diagnose(error: BaseException) -> Failure:
     elif status and str(status) not in message:
         message = f"Error code: {status} - {message}"
     names = " ".join(base.__name__ for cause in causes for base in type(cause).__mro__)
-    wait = _retry_after(getattr(response, "headers", None) or {})
+    headers = getattr(response, "headers", None) or {}
+    wait = _retry_after(headers)
     # Such a 402 says that the requests in flight have reserved the credit, not that it is spent.
     kind = Kind.BUSY if status == 402 and wait else _kind(status, message[:4000].lower(), names)
-    return Failure(kind, message, status, wait)
+    return Failure(kind, message, status, wait, headers.get("x-should-retry") == "false")
 
 
 def _texts(body: object, name: str = "error") -> Iterator[tuple[str, str]]:
