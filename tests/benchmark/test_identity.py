@@ -91,6 +91,14 @@ def test_a_flag_counts_by_the_content_that_it_names(loader, workdir, monkeypatch
     assert counts == [2, 0, 2, 0]
 
 
+def test_weights_that_are_overwritten_during_play_stop_the_run(loader):
+    Path("w.pt").write_text("down")
+    flags = "--checkpoint", "w.pt", "--journal", "w.pt", "--repeats", 2, "--concurrency", 1
+    assert loader(*flags, code=2) == 2
+    Path("w.pt").write_text("down")
+    assert (loader(*flags), len(find_runs(["logs"]))) == (2, 1)
+
+
 def test_a_large_file_is_read_once(workdir, monkeypatch):
     monkeypatch.setattr(file_flags, "_LARGE", 0)
     monkeypatch.setattr(file_flags, "writable_cache", lambda: workdir / "cache")

@@ -50,7 +50,7 @@ def play(cli):
         with ModelServer(lambda request: replies[(request.number - 1) % len(replies)]) as server:
             model = ("--llm", "m", "--api-base", server.url, "--nb-steps", steps or len(replies))
             games = () if "--envs" in flags else ("--envs", "ToyLadder")
-            return cli("run", agent, *model, *games, *flags, code=code), server.requests
+            return cli("run", agent, *model, "--same-run", *games, *flags, code=code), server.requests
 
     return run
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tales._run.manifest import MANIFEST
-from tales.errors import UsageError
+from tales.errors import RunStopped, UsageError
 from tales.files import replacing
 from tales.redaction import is_secret
 from tales.settings import writable_cache
@@ -21,6 +21,7 @@ log = logging.getLogger("tales")
 _OUTPUT_NAME = re.compile(
     r"(^|_)(out|output|log|trace|cache|tmp|temp|scratch|work)s?(_?(dir|folder|file|path|to))?$", re.IGNORECASE
 )
+_WEIGHTS_NAME = re.compile("checkpoint|ckpt|weights|model|policy|adapter|lora", re.IGNORECASE)
 _NAMES_ITS_NEIGHBOURS = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".onnx", ".py")
 """Two checkpoints may have the same index or configuration, so such a file counts by its path too."""
 _LARGE = 1 << 24
@@ -53,6 +54,18 @@ def contents_of(flags: Mapping[str, Any]) -> dict[str, Content]:
             text = json.dumps([described, value] if name == "llm" else described, default=str)
             contents[name] = Content(hashlib.sha256(text.encode()).hexdigest()[:16], max(times))
     return contents
+
+
+def require_same_weights(flags: Mapping[str, Any], recorded: Mapping[str, str]) -> None:
+    """Each episode's agent loads them anew, and a trainer may have saved others. `recorded` is the run's."""
+    for key, sha256 in recorded.items():
+        if (name := key.removeprefix("--")) in flags and _WEIGHTS_NAME.search(name):
+            now = contents_of({name: flags[name]}).get(name)
+            if now is None or now.sha256 != sha256:
+                raise RunStopped(
+                    f"The agent's {name}, {flags[name]}, has changed since the run began. Play a copy "
+                    f"that stays as it is. If the agent itself writes it, put {name!r} in its `operational`."
+                )
 
 
 def _describe(value: Any, times: list[float]) -> Any:

@@ -16,7 +16,7 @@ from tales.errors import TalesError, UsageError
 from tales.redaction import guessed_secrets, scrub
 from tales.text import require_known
 from tales_hosting._agent.calling import build_agent, call_hook
-from tales_hosting._agent.file_flags import Content, contents_of
+from tales_hosting._agent.file_flags import Content, contents_of, require_same_weights
 from tales_hosting._agent.finding import find_agent
 from tales_hosting._agent.identity import Source, agent_params, all_params, is_installed, plugin_code
 from tales_hosting._agent.journal import outside_episodes
@@ -109,8 +109,10 @@ class AgentSpec:
             A new instance.
 
         Raises:
+            RunStopped: The weights that a flag names have changed since the run began.
             Exception: Whatever its constructor raises.
         """
+        require_same_weights(self.flags, settings.files)
         general = settings.model_dump(include={"game_seed", "protocol"})
         general["nb_steps"] = settings.step_limit(game)
         general["admissible_commands"] = "admissible-commands" in settings.assists
