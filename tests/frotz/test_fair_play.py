@@ -173,6 +173,16 @@ def test_the_other_engines_take_no_chain(game):
             assert played.adapter.is_refusal(played.play(first + joint + second).text), joint
 
 
+@pytest.mark.parametrize("game", ["detective", "omniquest", "zork2", COOKING])
+def test_admissible_commands_hold_no_chain_and_no_debugging_verb(game):
+    with session(game) as played:
+        for command in played.walkthrough()[:4]:
+            assert not any(
+                special_commands(each) & {"chain", "debug"} for each in played.admissible_commands()
+            )
+            played.play(command)
+
+
 def test_a_long_line_overwrites_nothing():
     assert "understand that command" not in after("detective", ["take " + ", ".join(["paper"] * 40)]).text
 

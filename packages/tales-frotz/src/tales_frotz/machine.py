@@ -173,7 +173,8 @@ class Machine:
 
     def callers(self) -> list[int]:
         """The address to which each routine that is under way will return, the innermost first."""
-        stack, frame, addresses = self._stack(), self.lib.getFP(), []
+        stack, frame = self._stack(), self.lib.getFP()
+        addresses: list[int] = []
         while frame + 4 <= len(stack) and len(addresses) < self.lib.getFrameCount():
             addresses.append(stack[frame + 3] << 9 | stack[frame + 2])
             frame = stack[frame + 1] + 1
