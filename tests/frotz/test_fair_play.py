@@ -120,7 +120,7 @@ def test_the_rules_hold_in_a_disguise_and_in_a_users_file(tmp_path):
     story.write_bytes(story.read_bytes() + b"\0")  # Jericho no longer knows it
     for game, rules in ((story, {}), ("detective", {"options": {"disguise": 1}})):
         assert TOLD in after(game, ["take paper. inventory"], **rules).text
-        assert "not a verb" in after(game, ["purloin gun"], **rules).text
+        assert "didn't understand" in after(game, ["purloin gun"], **rules).text
         assert "Purloined" in after(game, ["purloin gun"], score_revision=0, **rules).text
 
 
@@ -128,6 +128,7 @@ def test_the_rules_hold_in_a_disguise_and_in_a_users_file(tmp_path):
     ("game", "lines"),
     [
         *(("detective", [line]) for line in ("GOTO 36", "tree", "showverb look", "me, purloin gun")),
+        ("omniquest", ["tree"]),
         ("omniquest", ["restart", "y", "showobj me"]),
         *(
             ("zork1", ["$verify"]),

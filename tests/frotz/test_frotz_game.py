@@ -57,7 +57,7 @@ def test_unsafe_characters_are_blanked_and_long_commands_cut(hostile, plain):
     ],
 )
 def test_a_crash_or_a_hang_is_not_understood_and_changes_nothing(file, command):
-    game = started(file)
+    game = started(file, "standard" if file == "sherlock.z5" else "paper")  # or the rules would come first
     texts(game, ["no", "look"])
     before = game.machine.image()
     assert game.play(command).text == NOT_UNDERSTOOD

@@ -1,6 +1,6 @@
 """Finds a story's debugging verbs in its dictionary (Z-Machine Standard 1.1, sections 3 and 13).
 
-A word whose flags are cleared is no verb to the parser, however it is spelled, cut short or repeated.
+The parser rejects a verb that has lost its flags or its grammar, however it is spelled, cut or repeated.
 """
 
 from string import ascii_lowercase
@@ -15,8 +15,8 @@ _INFORM = f"""{_ONLY_FOR_TESTS} abstract actions changes daemons goto messages r
 _TEXTWORLD = "tw-extra-infos tw-trace-actions tw-print print_state restrict enable disable"
 
 
-def debugging_verbs(story: bytes) -> dict[int, int]:
-    """The address of each debugging verb's flags, with the flags that leave it its other meanings."""
+def debugging_verbs(story: bytes) -> list[int]:
+    """The addresses of the bytes to clear, so that the story has no debugging verbs."""
     length = 6 if story[0] <= 3 else 9
     places = _dictionary(story, length)
 
@@ -34,7 +34,14 @@ def debugging_verbs(story: bytes) -> dict[int, int]:
     cleared = [at for word, at in places.items() if word.startswith(signs) and at not in find("#undo", 0)]
     if not find("restart", _VERB | _OUT_OF_WORLD):  # it is not Inform's
         cleared += find("debug", _INFOCOM_VERB)
-    return {at: story[at] & ~(_VERB | _OUT_OF_WORLD) for at in verbs} | dict.fromkeys(cleared, 0)
+    # Inform may take a bare noun for a direction, so a word such as `tree` stays a verb, with no grammar.
+    return cleared + [_grammar(story, at) for at in verbs]
+
+
+def _grammar(story: bytes, flags: int) -> int:
+    """Where Inform keeps the number of a verb's patterns. Their table opens the static memory."""
+    at = int.from_bytes(story[0x0E:0x10]) + 2 * (255 - story[flags + 1])
+    return int.from_bytes(story[at : at + 2])
 
 
 def _dictionary(story: bytes, length: int) -> dict[bytes, int]:

@@ -134,8 +134,8 @@ class FrotzGame(Game):
         return opening
 
     def _allow_debugging(self, allowed: bool) -> None:
-        for at, flags in self._debugging_verbs.items():
-            self.machine.memory[at] = self.machine.story[at] if allowed else flags
+        for at in self._debugging_verbs:
+            self.machine.memory[at] = self.machine.story[at] if allowed else 0
 
     def _turn(self, text: str) -> Turn:
         lib = self.machine.lib
