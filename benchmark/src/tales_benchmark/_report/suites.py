@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
+from statistics import fmean
 
 from tales.suites import Suite
+from tales_benchmark._report.behaviour import curve
 from tales_benchmark._report.caveats import table_notes
 from tales_benchmark._report.labels import suite_marks
 from tales_benchmark._report.leaderboard import ranked
+from tales_benchmark._report.published import walkthrough_scores
 from tales_benchmark._report.table import Cells, Table
-from tales_benchmark._report.wording import percent, span
+from tales_benchmark._report.wording import NONE, dollars, percent, span
 from tales_benchmark.results import RunResult
 
 
@@ -18,9 +22,14 @@ def suite_tables(results: Sequence[RunResult]) -> Iterator[Table]:
     names = [re.sub(r"[^A-Za-z0-9]+", "-", suite.name).strip("-") for suite in suites.values()]
     for name, suite in zip(names, suites.values(), strict=True):
         own = ranked([result for result in results if result.suite and result.suite.id == suite.id])
+        rows = [(label + suite_marks(result), _cells(suite, result)) for label, result in own]
+        if not suite.groups and all(result.nb_steps in suite.milestones for _, result in own):
+            for _, cells in rows:
+                del cells["All"]  # it is among the milestones
+        blank = dict.fromkeys(rows[0][1], NONE)
         yield Table(
             suite.name,
-            [(label + suite_marks(result), _cells(suite, result)) for label, result in own],
+            rows + [(label, blank | cells) for label, cells in _walkthroughs(suite, own).items()],
             _caption(suite),
             [f"{label}: {'; '.join(_remarks(result))}." for label, result in own],
             label=f"tab:{name}" if names.count(name) == 1 else f"tab:{name}-{suite.id}",
@@ -31,18 +40,53 @@ def _caption(suite: Suite) -> str:
     figure = {"score": "the score", "final": "the final score", "won": "the share won"}[suite.measure]
     over = f"attempts (the area under the curve) and {suite.average}" if suite.attempts else suite.average
     rule = f"Each figure is {figure} in percent, averaged over {over}."
+    rule += " Calls and cost are those of the whole run." * bool(suite.milestones)
     return " ".join(filter(None, [f"Suite {suite.name}.", suite.description, rule, suite.citation]))
 
 
 def _cells(suite: Suite, result: RunResult) -> Cells:
     cells = {group: percent(result.groups.get(group)) for group in suite.groups}
     cells["All"] = percent(result.overall)
+    if suite.milestones:
+        scores = curve(result)
+        for step, column in _milestones(suite).items():
+            reached = scores and step <= (result.nb_steps or step)
+            cells[column] = percent(scores[min(step, len(scores) - 1)] if reached else None)
+        calls, usage = result.replies["total"], result.usage
+        cells["Calls"] = f"{calls:,}" if calls else NONE
+        cells["Cost"] = dollars(usage.cost) if calls or usage.total or usage.cost else NONE
     if suite.attempts:
         cells["Assists"] = ", ".join(result.settings.assists) or "none"
     if line := suite.prediction:
         error = "" if result.predicted is None else f" (mean error {percent(line.error)})"
         cells["Predicted on all games"] = percent(result.predicted) + error
     return cells
+
+
+def _milestones(suite: Suite) -> dict[int, str]:
+    return {step: f"Step {step:,}" for step in sorted(suite.milestones)}
+
+
+def _walkthroughs(suite: Suite, runs: Sequence[tuple[str, RunResult]]) -> dict[str, Cells]:
+    """A row for each set of games that a run has a score for, if all of them have a walkthrough."""
+    rows: dict[str, Cells] = {}
+    scores = cache(walkthrough_scores)
+    for label, result in runs if suite.milestones and suite.measure == "score" else ():
+        games, protocol = result.games, result.settings.protocol
+        if not games or result.unfair or games.keys() - scores(None).keys():
+            continue
+        cells = {
+            column: percent(
+                fmean(scores(min(step, result.step_limit(game) or step), protocol)[game] for game in games)
+                if step <= (result.nb_steps or step)
+                else None
+            )
+            for step, column in _milestones(suite).items()
+        }
+        whole = games.keys() == suite.games.keys() and "Walkthroughs" not in rows
+        if cells not in rows.values():
+            rows["Walkthroughs" if whole else f"Walkthroughs, on the games of {label}"] = cells
+    return rows
 
 
 def _remarks(result: RunResult) -> list[str]:

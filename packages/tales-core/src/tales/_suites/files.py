@@ -101,6 +101,8 @@ def _read(path: Path, *, built_in: bool) -> Suite:
                 games[game] = SuiteGame(
                     instances=instances, steps=entry.steps or file.steps, group=entry.group
                 )
+    if max(file.milestones, default=0) > (limit := max(game.steps for game in games.values())):
+        raise UsageError(f"{path}, milestones: no game is played for over {limit} steps. Name earlier ones.")
     options = {}
     for framework, given in file.options.items():
         with _at(path, f"options.{framework}"):

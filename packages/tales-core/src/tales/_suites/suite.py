@@ -4,7 +4,7 @@ import hashlib
 import json
 from typing import Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, PositiveInt
 
 from tales._game.steps import Model
 from tales.adapter import OptionValue, Split
@@ -52,6 +52,8 @@ class Rules(Model):
     options: dict[str, dict[str, OptionValue]] = {}
     """Engine options, by framework."""
     prediction: Prediction | None = None
+    milestones: list[PositiveInt] = Field(default=[], exclude_if=lambda steps: not steps)
+    """The steps after which its table gives the score, beside the calls, the cost and the walkthroughs."""
 
 
 class Suite(Rules):
@@ -72,6 +74,7 @@ class Suite(Rules):
 
     @property
     def id(self) -> str:
-        """What a run's id holds of it: a hash of all but the description and the citation."""
-        rules = self.model_dump(mode="json", exclude_defaults=True, exclude={"description", "citation"})
+        """What a run's id holds of it: a hash of all but the description, the citation and the milestones."""
+        shown = {"description", "citation", "milestones"}
+        rules = self.model_dump(mode="json", exclude_defaults=True, exclude=shown)
         return hashlib.sha256(json.dumps(rules, sort_keys=True).encode()).hexdigest()[:12]
