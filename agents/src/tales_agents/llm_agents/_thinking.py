@@ -4,10 +4,11 @@ from argparse import SUPPRESS, ArgumentParser
 from collections.abc import Iterator
 from typing import Any
 
-from pydantic import PositiveInt, field_validator
+from pydantic import PositiveInt
 
 from tales.journal import Reply
 from tales.rollout import split_thinking
+from tales_agents._effort import THOUGHT, Effort, add_effort_argument, thinking_tokens
 from tales_agents.llm_agents._zero_shot import ZeroShotAgent
 from tales_models import Flags, Temperature
 
@@ -21,11 +22,8 @@ THINK = "[Think it over: where do you stand, and what is the best next move?]\n"
 ACT = "[Now write that move as one command, and nothing else.]\n> "
 OUT_OF_TIME = "[Your time to think is up. Write one command, and nothing else.]\n> "
 
-LEVELS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 _RECALLED = 16_000
 """The most characters of unfinished thinking to send back: it may have filled the context."""
-_THOUGHT = 300
-"""Its rough size in tokens, for estimates."""
 
 
 class _ReactFlags(Flags):
@@ -58,7 +56,7 @@ class ReactAgent(ZeroShotAgent):
         return self._ask_for_command(obs, infos, THINK, f"{said}\n", ACT)
 
     def _calls(self, prompt: int) -> Iterator[tuple[int, int]]:
-        thought = min(_THOUGHT, self._cot.cot_max_tokens)
+        thought = min(THOUGHT, self._cot.cot_max_tokens)
         yield prompt, thought
         yield from super()._calls(prompt + thought)
 
@@ -69,16 +67,7 @@ class ReactAgent(ZeroShotAgent):
 
 class _ReasoningFlags(Flags):
     cot_temp: Temperature = 0.0
-    reasoning_effort: int | str = "medium"
-
-    @field_validator("reasoning_effort", mode="before")
-    @classmethod
-    def _level_or_budget(cls, value: Any) -> Any:
-        if isinstance(value, str):
-            value = int(value) if value.strip().isdecimal() else value.lower()
-        if value in LEVELS or (type(value) is int and value > 0):
-            return value
-        raise ValueError(f"Give a number of tokens above 0, or one of: {', '.join(LEVELS)}")
+    reasoning_effort: Effort = "medium"
 
 
 class ReasoningAgent(ZeroShotAgent):
@@ -97,14 +86,8 @@ class ReasoningAgent(ZeroShotAgent):
         group.add_argument(
             "--cot-temp", type=float, default=0.0, metavar="T", help="its temperature (default: 0)"
         )
-        add = group.add_mutually_exclusive_group().add_argument
-        add(
-            "--reasoning-effort",
-            default="medium",
-            metavar="EFFORT",
-            help=f"a budget in tokens, or one of: {', '.join(LEVELS)} (default: medium)",
-        )
-        add(
+        add_effort_argument(either := group.add_mutually_exclusive_group())
+        either.add_argument(
             "--cot-max-tokens",
             dest="reasoning_effort",
             type=int,
@@ -128,8 +111,7 @@ class ReasoningAgent(ZeroShotAgent):
         return reply.model_copy(update={"text": ""}) if still_thinking else reply
 
     def _calls(self, prompt: int) -> Iterator[tuple[int, int]]:
-        effort = self._cot.reasoning_effort
-        yield prompt, effort if isinstance(effort, int) else _THOUGHT * max(LEVELS.index(effort) - 1, 1)
+        yield prompt, thinking_tokens(self._cot.reasoning_effort)
 
     @property
     def params(self) -> dict[str, Any]:
