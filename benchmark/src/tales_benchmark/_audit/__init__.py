@@ -128,7 +128,7 @@ def _audit(
         if difference is None:
             if agent and settings.learning and log.end and log.status == "finished":
                 agent.check_end(log.end)
-            fault = edited or _check_end(log, episode)
+            fault = edited or _check_end(log, episode, settings.max_calls)
             doubt = _check_agent(agent, log, manifest, excuse or other_setup(log, episode))
             if fault or (doubt and doubt.kind == "MISMATCH"):
                 return fault or doubt
@@ -173,7 +173,9 @@ def _check_incidents(log: EpisodeLog, settings: RunSettings, engines: EnginePool
     return None
 
 
-def _check_end(log: EpisodeLog, episode: Episode) -> Finding | None:
+def _check_end(log: EpisodeLog, episode: Episode, max_calls: int | None) -> Finding | None:
+    if max_calls and (calls := sum(call.step <= len(log.steps) for call in log.calls)) > max_calls:
+        return Finding(f"its steps took {calls} model calls, and the run allows {max_calls}.")
     end = log.end
     if end is None or end.status != "finished":
         return None

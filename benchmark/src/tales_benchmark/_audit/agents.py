@@ -52,7 +52,8 @@ def agent_builder(log: EpisodeLog, settings: RunSettings) -> Callable[[], Any]:
 def rerun_agent(build: Callable[[], Any], log: EpisodeLog, settings: RunSettings, episode: Episode) -> Rerun:
     given = (settings.params.get(name) for name in ("option", "extra_body"))
     overridden = any(isinstance(options, dict) and "seed" in options for options in given)
-    rerun = Rerun(build, log, episode, None if overridden else log.header.agent_seed, settings.learning)
+    seed = None if overridden else log.header.agent_seed
+    rerun = Rerun(build, log, episode, seed, settings.learning, settings.max_calls)
     seeded = isinstance(settings.params.get("seed"), int)
     if seeded and log.header.agent_seed is None and settings.origin is None:
         rerun.problem = "the log has no agent seed, though the run has one"

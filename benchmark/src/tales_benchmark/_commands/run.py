@@ -193,6 +193,7 @@ def _add_run_flags(parser: argparse.ArgumentParser, lenient: bool = False) -> No
     group = parser.add_argument_group("spending and speed")
     flag("--max-cost", type=float, metavar="USD", help="stop when the run has cost this much")
     flag("--max-tokens", type=int, metavar="N", help="stop when the run has used this many tokens")
+    flag("--max-calls", type=int, metavar="N", help="end each episode after this many model calls")
     flag(
         "--dry-run",
         action="store_true",

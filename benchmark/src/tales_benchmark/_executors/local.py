@@ -44,11 +44,13 @@ class LocalExecutor:
         try:
             if settings.learning:
                 logs = [*task.earlier, task.past]
-                play_attempts(build, open_game, logs, sink, task.attempts, settings.until_won)
+                play_attempts(
+                    build, open_game, logs, sink, task.attempts, settings.until_won, settings.max_calls
+                )
                 return
             with open_game(task.past) as episode:
                 sink.check()  # it may wait for its turn, which is no part of the episode's time
-                play(build, episode, task.past, sink)
+                play(build, episode, task.past, sink, settings.max_calls)
         except (RunStopped, KeyboardInterrupt):
             raise
         except BaseException as error:  # an agent may even call sys.exit()

@@ -13,7 +13,7 @@ from tales_benchmark._report.caveats import caveats, qualifiers
 from tales_benchmark._report.labels import labelled
 from tales_benchmark._report.suites import suite_tables
 from tales_benchmark._report.table import Cells, Table
-from tales_benchmark._report.wording import NONE, percent, span, spending
+from tales_benchmark._report.wording import NONE, estimated, percent, span, spending
 from tales_benchmark._results.series import whole_series
 from tales_benchmark._terminal import console
 from tales_benchmark.results import Coverage, RunResult
@@ -127,7 +127,7 @@ def _game_cells(part: RunResult) -> Cells:
         "Episodes": str(len(done))
         if part.manifest.repeats * part.manifest.instances * part.attempts > 1
         else "",
-        "Tokens": f"{part.usage.total:,}" if part.usage.total else NONE,
+        "Tokens": f"{part.usage.total:,}{estimated(part.usage)}" if part.usage.total else NONE,
         "Not counted": ", ".join(f"{number} {state}" for state, number in left_out.items() if number),
     }
 

@@ -67,4 +67,10 @@ def spending(usage: Usage) -> str:
     )
     kinds = [known] if usage.unknown < usage.total or not usage.unknown else []
     kinds += [f"{usage.unknown:,} of unknown kind"] if usage.unknown else []
-    return f"Tokens: {usage.total:,} ({'; '.join(kinds)}). Cost: {dollars(usage.cost)}."
+    rough = estimated(usage)
+    return f"Tokens{rough}: {usage.total:,} ({'; '.join(kinds)}). Cost{rough}: {dollars(usage.cost)}."
+
+
+def estimated(usage: Usage) -> str:
+    """What follows a figure that is made from this usage."""
+    return " (estimated)" * usage.estimated

@@ -40,6 +40,8 @@ class RunOptions:
     force_all: bool = False
     max_cost: float | None = None
     max_tokens: int | None = None
+    max_calls: int | None = None
+    """For each episode. `None` is the agent's default."""
     concurrency: int | None = None
     """`None` is 16, or more if the model's server keeps up."""
     shard: str | None = None
@@ -49,7 +51,9 @@ class RunOptions:
     debug: bool = False
 
     def __post_init__(self) -> None:
-        minimums = dict.fromkeys(("nb_steps", "repeats", "attempts", "instances", "concurrency"), 1)
+        minimums = dict.fromkeys(
+            ("nb_steps", "repeats", "attempts", "instances", "concurrency", "max_calls"), 1
+        )
         for name, least in (minimums | dict.fromkeys(("game_seed", "max_cost", "max_tokens"), 0)).items():
             if (value := getattr(self, name)) is not None and not value >= least:
                 raise UsageError(f"--{name.replace('_', '-')} is {value}. Use {least} or more.")

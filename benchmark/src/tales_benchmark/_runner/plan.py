@@ -33,6 +33,8 @@ class Plan:
     """What the log folder already has of this run, in all its shards."""
     identity: Mapping[str, Any]
     """The fields of the `Manifest` that say whose run it is."""
+    models: Sequence[Any]
+    """Each `Model` that the agent is known to use."""
 
     @property
     def attempts(self) -> int:
@@ -142,7 +144,7 @@ def make_plan(
     """`models` are those that the agent's files built as they were imported."""
     suite = None if options.suite is None else load_suite(options.suite)
     games = _narrow(suite, options.envs) if suite else _select(options)
-    run = {name: getattr(options, name) for name in ("game_seed", "vary_games", "tag")}
+    run = {name: getattr(options, name) for name in ("game_seed", "vary_games", "tag", "max_calls")}
     run |= {"nb_steps": options.nb_steps or 100, "split": options.split or "test"}
     run["options"] = registry.options_by_framework(options.engine_options, games)
     run["learning"] = bool(options.attempts or (suite and suite.attempts))
@@ -171,9 +173,8 @@ def make_plan(
             find_runs([folder])  # raises if it can't be read, or its episodes would be paid for again
     for error in damaged if any(options.log_dir.glob(f"*/{MANIFEST}")) else ():
         log.warning(str(error))
-    return Plan(
-        agent, identity.sample, options, settings, games, lineage, stored, matcher.recorded(settings, stored)
-    )
+    recorded = matcher.recorded(settings, stored)
+    return Plan(agent, identity.sample, options, settings, games, lineage, stored, recorded, identity.models)
 
 
 def _named_model(agent: AgentSpec) -> list[Any]:
@@ -183,8 +184,8 @@ def _named_model(agent: AgentSpec) -> list[Any]:
     with suppress(ImportError, UsageError):
         from tales_models import Model
 
-        flags = agent.flags
-        return [Model(llm=flags["llm"], api_base=flags.get("api_base"), key=flags.get("key"))]
+        names = "llm", "api_base", "key", "price_input", "price_cached", "price_output"
+        return [Model(**{name: agent.flags.get(name) for name in names})]
     return []
 
 

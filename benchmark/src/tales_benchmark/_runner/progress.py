@@ -98,8 +98,8 @@ class Display(Observer):
     def _status(self) -> str:
         spent = self._spent
         parts = [f"{self._count()} episodes", f"{self._played:,} steps"]
-        parts += [f"{spent.tokens:,} tokens"] if spent.tokens else []
-        parts += [f"{'over ' * bool(spent.unpriced_tokens)}${spent.cost:.2f}"] if spent.cost else []
+        parts += [f"{spent.tokens:,} tokens{' (estimated)' * spent.estimated}"] if spent.tokens else []
+        parts += [f"{'over ' * bool(spent.unpriced)}${spent.cost:.2f}"] if spent.cost else []
         return ", ".join(parts)
 
 

@@ -12,7 +12,7 @@ from tales_benchmark._interop.weights_and_biases import require_wandb
 from tales_benchmark._interop.weights_and_biases.logger import WandbLogger
 from tales_benchmark._observer import Observer, Observers
 from tales_benchmark._runner.backlog import Backlog, later_attempts, read_backlog
-from tales_benchmark._runner.budget import Budget, BudgetSpent
+from tales_benchmark._runner.budget import Budget, BudgetSpent, Ledgers, require_prices
 from tales_benchmark._runner.concurrency import Concurrency
 from tales_benchmark._runner.early_replies import EarlyReplies
 from tales_benchmark._runner.plan import Plan
@@ -38,7 +38,8 @@ def execute(plan: Plan, *, quiet: bool = False, observers: Sequence[Observer] = 
         require_extra("ray", "--executor ray")
     if options.wandb:
         require_wandb()
-    _check_agent(plan)
+    plan.agent.check_setup(plan.sample, [shown_name(game, plan.settings.options) for game in plan.games])
+    require_prices(plan)
     located, unavailable = plan.locate()
     manifest = plan.manifest(located, unavailable)
     headers = plan.episodes(manifest)
@@ -48,6 +49,7 @@ def execute(plan: Plan, *, quiet: bool = False, observers: Sequence[Observer] = 
         stored = Run(writer.manifest, (writer.folder, *others))
         if options.force_all:
             _start_again(writer, Run(writer.manifest, tuple(others)), headers)
+        ledgers = Ledgers(writer.folder, options.shard_of[1], others)
         backlog = read_backlog(headers, stored, retry_failed=options.force_failed)
         if attic := writer.supersede(backlog.orphans, restarted=True):
             log.warning(
@@ -64,7 +66,7 @@ def execute(plan: Plan, *, quiet: bool = False, observers: Sequence[Observer] = 
         watching = Observers(
             [
                 concurrency,  # first, so that the budget is checked after the wait for a turn
-                Budget(options.max_cost, options.max_tokens, backlog.spent),
+                Budget(plan, backlog.spent, ledgers),
                 EarlyReplies(),
                 Display(plan, backlog, quiet=quiet, live=not in_foreground),
                 *observers,
@@ -107,17 +109,6 @@ def _lost_episodes(result: RunResult, headers: Sequence[Header], *, all_played: 
     if all_played and lost:
         return StoreError(f"No score is stored for these, because of a bad log: {', '.join(lost)}.")
     return None
-
-
-def _check_agent(plan: Plan) -> None:
-    plan.agent.check_setup(plan.sample, [shown_name(game, plan.settings.options) for game in plan.games])
-    if plan.options.max_cost is not None:
-        estimate = plan.sample.estimate(1) if hasattr(plan.sample, "estimate") else None
-        if estimate is None or estimate.cost is None:
-            raise UsageError(
-                "--max-cost can't be used, as the model's prices are unknown. "
-                f"Give them (see `tales run {plan.agent.name} --help`), or use --max-tokens."
-            )
 
 
 def _start_again(writer: RunWriter, other_shards: Run, headers: Sequence[Header]) -> None:

@@ -106,6 +106,8 @@ class Agent:
     """
     needs_game_name: ClassVar[bool] = False
     """Set it to be told the game's name even under a disguise. The run's report then says so."""
+    max_calls: ClassVar[int | None] = None
+    """Its default for `--max-calls`. Set it if `act` may call its model again and again."""
     caveat: ClassVar[str] = ""
     """What a reader of its scores must know, such as the games that it was tuned on. Reports print it."""
     operational: ClassVar[frozenset[str]] = frozenset()

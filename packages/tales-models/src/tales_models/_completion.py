@@ -1,12 +1,13 @@
 """Reads a reply, in whichever shape its provider gives thinking, endings and token counts."""
 
+import json
 import secrets
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from tales.journal import ToolCall
 from tales_models._failures import BadAnswer
-from tales_models._request import Json
+from tales_models._request import Json, Request
 
 _ENDINGS = (
     ("promptFeedback", "blockReason"),
@@ -33,8 +34,11 @@ class Tokens(NamedTuple):
     thinking: int = 0
     tier: str = ""
     """The service tier that served them."""
+    speed: str = ""
+    """Anthropic's mode, such as `fast`."""
     charged: float | None = None
     """US dollars, if the provider says what it charged."""
+    estimated: bool = False
 
 
 class Completion(NamedTuple):
@@ -58,7 +62,7 @@ def read_completion(
         if not thinking and isinstance(field := at(message, name), str):
             thinking = field
     finish = read_finish(answer)
-    tokens = tokens._replace(tier=str(at(answer, "service_tier") or ""))
+    tokens = tokens._replace(tier=str(at(answer, "service_tier") or tokens.tier))
     if refusal := at(message, "refusal") or at(answer, "output", -1, "content", 0, "refusal"):
         text, finish = text or str(refusal), "refusal"
     named = (call if call.id else call.model_copy(update={"id": secrets.token_hex(8)}) for call in calls)
@@ -84,7 +88,28 @@ def read_tokens(input_tokens: object, output_tokens: object, details: object) ->
         output, thinking = output + unlisted, thinking or unlisted
     if thinking > output:  # then it was not counted in
         output += thinking
-    return Tokens(prompt, output, cached, written, thinking, charged=_charged(details))
+    tier, speed = (str(figures.get(name, "")) for name in ("service_tier", "speed"))
+    return Tokens(prompt, output, cached, written, thinking, tier, speed, _charged(details))
+
+
+def with_estimates(completion: Completion, request: Request) -> Completion:
+    """Fill in the counts that the provider left out, or no budget would ever be spent."""
+    tokens = completion.tokens
+    if not tokens.prompt:
+        sent = [text for m in request.messages for text in (*m, *(call.arguments for call in m.tool_calls))]
+        tools = json.dumps(request.fields["tools"]) if "tools" in request.fields else ""
+        tokens = tokens._replace(prompt=_estimate(*sent, tools), estimated=True)
+    if not tokens.output:
+        thinking = _estimate(completion.thinking)
+        said = _estimate(completion.text, *(call.name + call.arguments for call in completion.tool_calls))
+        if said or thinking:
+            tokens = tokens._replace(output=said + thinking, thinking=thinking, estimated=True)
+    return completion._replace(tokens=tokens)
+
+
+def _estimate(*texts: str) -> int:
+    """Four bytes to a token, as is usual for English."""
+    return -(-len("".join(texts).encode(errors="replace")) // 4)
 
 
 def _charged(usage: object) -> float | None:

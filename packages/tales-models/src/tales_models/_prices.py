@@ -6,34 +6,67 @@ from typing import Any
 
 import genai_prices
 
-from tales import journal
 from tales.errors import UsageError
+from tales.journal import Usage
 from tales.redaction import bare_url
 from tales_models._completion import Tokens
 from tales_models._lookup import is_hosted
 from tales_models._settings import Settings
 
 Price = Callable[[Tokens], float | None]
+_STANDARD = ("auto", "default", "standard", "standard_only", "on_demand")
+"""What providers call the tier that has the list price."""
 
 
-def find_price(model: Any, settings: Settings) -> Price:
-    if (settings.price_input, settings.price_cached, settings.price_output) != (None, None, None):
-        return _own_price(settings)
-    listed = _listing(model)
+class Meter:
+    """Turns a model's tokens into the usage that is stored."""
+
+    def __init__(self, model: Any, settings: Settings) -> None:
+        own = (settings.price_input, settings.price_cached, settings.price_output) != (None, None, None)
+        self.price = _own_price(settings) if own else _list_price(model, settings)
+        self.owed: list[Tokens] = []
+        """Of our own test messages. No agent asked for those, so they are charged with the next reply."""
+
+    def usage(self, tokens: Tokens) -> Usage:
+        usage = Usage(
+            prompt=tokens.prompt,
+            cached=tokens.cached,
+            reply=tokens.output - tokens.thinking,
+            thinking=tokens.thinking,
+            cost=self.price(tokens) if tokens.prompt or tokens.output else None,
+            estimated=tokens.estimated,
+        )
+        with suppress(IndexError):
+            while owed := self.owed.pop():
+                extra = Usage(
+                    unknown=owed.prompt + owed.output, cost=self.price(owed), estimated=owed.estimated
+                )
+                usage = Usage.sum([usage, extra])
+        return usage
+
+
+def _list_price(model: Any, settings: Settings) -> Price:
+    listed, asked = _listing(model), settings.option | settings.extra_body
+    fast = str(asked.get("fast")).lower() in ("1", "true")
 
     def price(tokens: Tokens) -> float | None:
         if listed is None or tokens.charged is not None:
             return tokens.charged
-        if tokens.tier == "priority":
-            journal.note("list-price", "Costs are at the standard price, and the priority tier costs more.")
+        # A request may be served in a lower tier than it asked for, so the reply's word comes first.
+        served = {
+            "service_tier": tokens.tier or asked.get("service_tier"),
+            "speed": tokens.speed or ("fast" if fast else asked.get("speed")),
+        }
+        context = {name: value for name, value in served.items() if value and value not in _STANDARD}
+        if context and not any(variant.when == context for variant in listed.model.price_variants or ()):
+            return None  # the library would give the standard price
         usage = genai_prices.Usage(
             input_tokens=tokens.prompt,
             output_tokens=tokens.output,
             cache_read_tokens=tokens.cached,
             cache_write_tokens=tokens.cache_written,
         )
-        share = 0.5 if tokens.tier == "flex" else 1
-        return share * float(listed.model.calc_price(usage, listed.provider).total_price)
+        return float(listed.model.calc_price(usage, listed.provider, price_context=context).total_price)
 
     return price
 
@@ -61,3 +94,7 @@ def _listing(model: Any) -> genai_prices.types.PriceCalculation | None:
             bare = name.removeprefix(f"{model.needs_key}/")
             return genai_prices.calc_price(nothing, bare, provider_id=model.needs_key)
     return None
+
+
+def find_price(model: Any, settings: Settings) -> Price:
+    return Meter(model, settings).price

@@ -146,11 +146,11 @@ class AgentGame(Game):
         build = partial(agent.build, self.entry.settings, header.agent_seed, header.game)
         try:
             try:
-                play(build, self.episode, file.past, self)
+                play(build, self.episode, file.past, self, self.entry.settings.max_calls)
             except MemoryLost as error:
                 log.warning("%s starts its game again. %s", agent.name, error)
                 past = self._start_again(agent, file)
-                play(build, self.episode, past, self)
+                play(build, self.episode, past, self, self.entry.settings.max_calls)
         except BaseException as error:  # an agent may even call sys.exit()
             if not self._closed:
                 end = failure(error, agent.flags)

@@ -24,7 +24,7 @@ Append = Callable[[list[Row]], object]
 
 _KEY: Columns = {"run": str, "label": str, "env": str, "framework": str, "repeat": int, "variant": int}
 _TOKENS = ("tokens", "prompt_tokens", "cached_tokens", "reply_tokens", "thinking_tokens")
-_USAGE: Columns = {**dict.fromkeys(_TOKENS, int), "cost": float}
+_USAGE: Columns = {**dict.fromkeys(_TOKENS, int), "cost": float, "tokens_estimated": bool}
 _DIAGNOSIS = ("deaths", "restarts", "rejected", "multiline", "incidents", "loops", "looping", "last_progress")
 EPISODES: Columns = {
     **_KEY,
@@ -158,7 +158,15 @@ def _add_steps(add: Append, names: Row, protocol: Protocol, log: EpisodeLog) -> 
 
 
 def _usage_cells(usage: Usage) -> Row:
-    figures = (usage.total, usage.prompt, usage.cached, usage.reply, usage.thinking, usage.cost)
+    figures = (
+        usage.total,
+        usage.prompt,
+        usage.cached,
+        usage.reply,
+        usage.thinking,
+        usage.cost,
+        usage.estimated,
+    )
     return dict(zip(_USAGE, figures, strict=True), unknown_tokens=usage.unknown)
 
 

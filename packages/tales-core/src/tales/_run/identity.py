@@ -51,6 +51,8 @@ class RunSettings(Model):
     """The whole suite, even if the run plays only part of it."""
     learning: bool = Field(default=False, exclude_if=lambda learning: not learning)
     """Whether one agent makes several attempts in a row, however many."""
+    max_calls: int | None = Field(default=None, exclude_if=lambda most: most is None)
+    """The model calls after which an episode ends."""
     files: dict[str, str] = Field(default={}, exclude_if=lambda files: not files)
     """For each flag that names files, a hash of their content. It takes the flag's place in the id."""
     aliases: dict[str, str] = Field(default={}, exclude_if=lambda aliases: not aliases)

@@ -25,6 +25,8 @@ class Usage(Model):
     """Those that were reported only in a total, so their kind is not known."""
     cost: float | None = None
     """In US dollars, if the price is known."""
+    estimated: bool = False
+    """Whether some of the tokens are estimates, because the provider gave no count."""
 
     @property
     def total(self) -> int:
@@ -70,6 +72,7 @@ class Usage(Model):
             thinking=sum(part.thinking for part in parts),
             unknown=sum(part.unknown for part in parts),
             cost=sum(costs) if known else None,
+            estimated=any(part.estimated for part in parts),
         )
 
 

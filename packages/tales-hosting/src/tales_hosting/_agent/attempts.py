@@ -21,6 +21,7 @@ def play_attempts(
     sink: Sink,
     attempts: int,
     until_won: bool = False,
+    max_calls: int | None = None,
 ) -> None:
     """Let one agent make its attempts, from where their logs end.
 
@@ -32,6 +33,7 @@ def play_attempts(
         sink: Takes the new records. A `Header` among them begins the log of the next attempt.
         attempts: How many the agent has in all.
         until_won: Whether a win ends them.
+        max_calls: Each attempt ends after this many model calls. Those of `episode_over` are not refused.
 
     Raises:
         MemoryLost: The agent can't get back its memory of `stored`. Set them all aside, and start again.
@@ -47,7 +49,7 @@ def play_attempts(
         log = replace(log, earlier_request=request.copy)
         with open_game(log) as episode:
             try:
-                _remember(Player(build, episode, log, Journal(log, Sink()), learning=True))
+                _remember(Player(build, episode, log, Journal(log, Sink(), max_calls), learning=True))
             except Diverged as error:
                 raise Diverged(f"In the earlier attempt {log.header.key}: {error}") from None
         request = log.longest_request()
@@ -59,7 +61,7 @@ def play_attempts(
             began = time.monotonic()
             if past.opening is None:
                 copy.append(episode.opening)
-            player = Player(build, episode, past, Journal(past, copy), learning=True)
+            player = Player(build, episode, past, Journal(past, copy, max_calls), learning=True)
             player.play_on()
             ending = {"reflection": player.reflect()}
             sink.append(episode.finish(time.monotonic() - began).model_copy(update=ending))

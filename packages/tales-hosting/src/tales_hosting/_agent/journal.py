@@ -2,10 +2,11 @@
 
 import threading
 import time
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NoReturn
 
 from pydantic import JsonValue
 
@@ -13,6 +14,7 @@ from tales._run.episodes import EpisodeLog, Sink
 from tales._run.messages import Message, as_messages, storable_json
 from tales._run.records import Call, Note, Reply
 from tales._run.requests import difference, new_characters, spell_out, with_reply
+from tales.agent import Resign
 from tales.errors import RunStopped, TalesError
 from tales.journal import acting, current, models_built
 from tales_hosting._agent.calling import MemoryLost
@@ -22,6 +24,10 @@ _MUCH_NEW_TEXT = 1000
 
 class Diverged(TalesError):
     """The game or the agent no longer does as it did when the log was written."""
+
+
+class OutOfCalls(Resign):
+    """The episode has made all the model calls that its run allows."""
 
 
 @contextmanager
@@ -116,8 +122,8 @@ class Journal:
     many episodes can share one event loop.
     """
 
-    def __init__(self, past: EpisodeLog, sink: Sink) -> None:
-        self.sink = sink
+    def __init__(self, past: EpisodeLog, sink: Sink, max_calls: int | None = None) -> None:
+        self.sink, self._max_calls = sink, max_calls
         self._past = past
         self._encoder = CallEncoder(past.earlier_request() if past.earlier_request else ())
         self._lock = threading.RLock()
@@ -129,6 +135,33 @@ class Journal:
         self.stopped: RunStopped | None = None
         """Why a call was refused, even if the agent caught that."""
         self.calls_this_step = 0
+        # Calls count by their place in the episode, stored or not, so that a replay ends where the play did.
+        self._call_steps, self._calls = list(self._unread), 0
+        self._limited = self._refused = False
+
+    @contextmanager
+    def limited(self) -> Iterator[None]:
+        """Around the agent's play. Once a call is refused, it ends in `OutOfCalls` whatever follows."""
+        self._limited = True
+        try:
+            yield
+        except Exception as error:
+            if isinstance(error, RunStopped) or not self._refused:
+                raise
+        finally:
+            self._limited = False
+        if self._refused:
+            self._refuse()
+
+    def require_calls_left(self) -> None:
+        with self._lock:
+            if self._limited and self._max_calls is not None and self._calls >= self._max_calls:
+                self._refuse()
+
+    def _refuse(self) -> NoReturn:
+        self._refused = True
+        self.note("max-calls", f"The episode ended at its limit of {self._max_calls:,} model calls.")
+        raise OutOfCalls
 
     @contextmanager
     def active(self) -> Iterator[None]:
@@ -141,7 +174,7 @@ class Journal:
 
     def begin(self, step: int, observation: str) -> None:
         if step != self._step:
-            self._stored = []
+            self._stored, self._calls = [], bisect_left(self._call_steps, step)
         self._step, self._observation, self.calls_this_step = step, observation, 0
         while self._unread and self._unread[0] <= step:
             call, messages, options = next(self._requests)
@@ -152,7 +185,7 @@ class Journal:
     def call(
         self, messages: Sequence[Message], options: Mapping[str, JsonValue], send: Callable[[], Reply]
     ) -> Reply:
-        messages = as_messages(messages)
+        messages = self._admit(messages)
         if stored := self.recall(messages, options):
             return stored
         with self._sending(messages, options) as store:
@@ -164,11 +197,17 @@ class Journal:
         options: Mapping[str, JsonValue],
         send: Callable[[], Awaitable[Reply]],
     ) -> Reply:
-        messages = as_messages(messages)
+        messages = self._admit(messages)
         if stored := self.recall(messages, options):
             return stored
         with self._sending(messages, options) as store:
             return store(await send())
+
+    def _admit(self, messages: Sequence[Message]) -> list[Message]:
+        with self._lock:
+            self.require_calls_left()
+            self._calls += 1
+        return as_messages(messages)
 
     def recall(self, messages: list[Message], options: Mapping[str, JsonValue]) -> Reply | None:
         """The stored reply to a call that the agent makes now, or `None` if the call is to be sent."""
@@ -201,6 +240,7 @@ class Journal:
     def encode(
         self, messages: Sequence[Message], options: Mapping[str, JsonValue], reply: Reply, seconds: float
     ) -> Call:
+        self._call_steps.append(self._step)
         return self._encoder.encode(self._step, self._observation, messages, options, reply, seconds)
 
     def note(self, kind: str, message: str) -> None:

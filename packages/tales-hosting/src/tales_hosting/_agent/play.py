@@ -25,11 +25,13 @@ from tales_hosting._agent.calling import (
     reported_call,
 )
 from tales_hosting._agent.info import WatchedInfo, flag_for
-from tales_hosting._agent.journal import Diverged, Journal
+from tales_hosting._agent.journal import Diverged, Journal, OutOfCalls
 from tales_hosting._replay import other_setup, replay
 
 
-def play(build: Callable[[], Any], episode: Episode, past: EpisodeLog, sink: Sink) -> None:
+def play(
+    build: Callable[[], Any], episode: Episode, past: EpisodeLog, sink: Sink, max_calls: int | None = None
+) -> None:
     """Let an agent play an episode to its end, and store all of it.
 
     Args:
@@ -37,6 +39,7 @@ def play(build: Callable[[], Any], episode: Episode, past: EpisodeLog, sink: Sin
         episode: A new episode.
         past: What is stored of it. The game and the agent first catch up with that, with no model call.
         sink: Takes the new records.
+        max_calls: The episode ends after this many model calls.
 
     Raises:
         MemoryLost: The agent can't get back its memory of `past`. Set that log aside, and play a new one.
@@ -47,7 +50,7 @@ def play(build: Callable[[], Any], episode: Episode, past: EpisodeLog, sink: Sin
     began = time.monotonic()
     if past.opening is None:
         sink.append(episode.opening)
-    player = Player(build, episode, past, Journal(past, sink))
+    player = Player(build, episode, past, Journal(past, sink, max_calls))
     player.play_on()
     if episode.over:
         player.say_goodbye()
@@ -168,7 +171,9 @@ class Player:
     def _act(self) -> tuple[str, Any]:
         episode = self.episode
         info, ended = self._info(), bool(episode.steps) and episode.steps[-1].restart is not None
-        with self._calling():
+        with self.journal.limited(), self._calling():
+            if not self.replayable:  # it may call a model by itself, and tell us only afterwards
+                self.journal.require_calls_left()
             return call_act(self.agent, episode.observation, info["score"], ended, info)
 
     @contextmanager
@@ -206,7 +211,7 @@ class Player:
         steps = self.episode.steps
         if self._reset_at < len(steps) and (not steps or steps[-1].restart is not None):
             self._reset_at = len(steps)
-            with self._calling():
+            with suppress(OutOfCalls), self.journal.limited(), self._calling():
                 call_hook(self.agent, "reset", self.episode.observation, self._info(), self._game_name())
 
     def _game_name(self) -> str:

@@ -31,6 +31,7 @@ class Rerun:
         model_seed: The seed that the calls must have been sent with, if any.
         learning: Whether the episode is one of several attempts. `build` must then give the same agent for
             each of them, in order, and `check_end` must follow each replay.
+        max_calls: The run's limit on an episode's model calls.
     """
 
     def __init__(
@@ -40,8 +41,9 @@ class Rerun:
         episode: Episode,
         model_seed: int | None,
         learning: bool = False,
+        max_calls: int | None = None,
     ) -> None:
-        self._journal = _StoredReplies(log, model_seed)
+        self._journal = _StoredReplies(log, model_seed, max_calls)
         self._episode = episode
         self._player = cache(partial(Player, build, episode, log, self._journal, learning))
         self.problem: str | None = None
@@ -109,8 +111,9 @@ class _Differs(Exception):
 class _StoredReplies(Journal):
     """Answers only the stored requests, in their order."""
 
-    def __init__(self, log: EpisodeLog, seed: int | None) -> None:
-        super().__init__(EpisodeLog(log.header), Sink())
+    def __init__(self, log: EpisodeLog, seed: int | None, max_calls: int | None) -> None:
+        super().__init__(EpisodeLog(log.header), Sink(), max_calls)
+        self._call_steps = [call.step for call in log.calls]
         self._requests, self._seed = log.requests(), seed
         self._next = next(self._requests, None)
 

@@ -173,11 +173,9 @@ class AgentSpec:
         require_assists(needed, f"The agent {self.name} asks for the assist")
         resumable = not getattr(sample, "interactive", False) and (self.source or settings.tag)
         assists, origin = tuple(sorted({*settings.assists, *needed})), None if resumable else new_origin()
-        return (
-            sample,
-            settings.model_copy(update={"params": params, "assists": assists, "origin": origin}),
-            models,
-        )
+        most = settings.max_calls or (type(sample).max_calls if isinstance(sample, Agent) else None)
+        own = {"params": params, "assists": assists, "origin": origin, "max_calls": most}
+        return sample, settings.model_copy(update=own), models
 
     def check_setup(self, sample: Any, games: Sequence[str] = ()) -> None:
         """Let the agent check its key and its files.

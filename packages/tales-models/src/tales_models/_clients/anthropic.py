@@ -9,6 +9,7 @@ import httpx2
 from llm.parts import Part, ReasoningPart, TextPart, ToolCallPart
 
 from tales.journal import ToolCall
+from tales_models._clients.caching import ANTHROPIC_MARK, mark_turns
 from tales_models._clients.http import Transport
 from tales_models._clients.plugin import PluginClient
 from tales_models._completion import Completion, at, read_completion, read_tokens
@@ -78,9 +79,8 @@ class AnthropicClient(PluginClient):
             # Opus 4.5 takes an effort, from which the plugin wrongly infers adaptive thinking.
             budget = _BUDGETS.get(at(fields, "output_config", "effort"), _LARGEST_BUDGET)
             fields["thinking"] = {"type": "enabled", "budget_tokens": budget}
-        # The plugin caches up to the last turn, but that one may not come again as it is now.
-        if prompt.options.cache and len(fields["messages"]) > 1:
-            fields["messages"][-2]["content"][-1]["cache_control"] = {"type": "ephemeral"}
+        if prompt.options.cache:
+            mark_turns(fields["messages"], ANTHROPIC_MARK)
         extra.setdefault(
             "messages", fields["messages"]
         )  # there the library does not walk them, which is slow

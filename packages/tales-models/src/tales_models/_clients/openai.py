@@ -15,6 +15,7 @@ from llm.default_plugins.openai_models import Chat, Responses
 
 from tales.journal import Message, ToolCall
 from tales.redaction import bare_url, basic_login
+from tales_models._clients.caching import OPENAI_MARK, mark_of, mark_turns
 from tales_models._clients.http import JSON, Transport
 from tales_models._clients.plugin import PluginClient
 from tales_models._completion import Completion, at, read_completion, read_finish, read_tokens
@@ -63,12 +64,20 @@ class _DirectClient(OpenAIPluginClient, ABC):
         self._headers = {name: text for name, text in headers.items() if isinstance(text, str)}
         self._transport = Transport(self._url, timeout)
         self._last: tuple[bytes, Json] = (b"", {})
+        self._mark = mark_of(model.model_name or model.model_id)
+        self.body_fields = ("cache",) if self._mark else ()
 
     async def send(self, request: Request) -> Completion:
         if (key := JSON.dump_json((request.options, request.fields))) != self._last[0]:
             fields = self._fields(request)
             self._last = key, fields | (fields.pop("extra_body", None) or {})
-        body = JSON.dump_json(self._last[1] | self._history(request) | request.body)
+        history, extra = self._history(request), dict(request.body)
+        if self._mark and extra.pop("cache", False):
+            if self.speaks_chat:
+                mark_turns(history["messages"], self._mark)
+            else:  # this API has only OpenAI's mark, which OpenRouter translates
+                mark_turns(history["input"], OPENAI_MARK, "input_text")
+        body = JSON.dump_json(self._last[1] | history | extra)
         answer = (await self._transport.post(self._url, self._headers, body)).decode(errors="replace")
         document = None
         try:
@@ -102,7 +111,7 @@ class OpenAIChatClient(_DirectClient):
 
     def __init__(self, model: Any, timeout: float | None) -> None:
         super().__init__(model, timeout)
-        self.body_fields = ("max_completion_tokens", *["chat_template_kwargs"] * self.custom_server)
+        self.body_fields += ("max_completion_tokens", *["chat_template_kwargs"] * self.custom_server)
 
     def _fields(self, request: Request) -> Json:
         fields = self.model.build_kwargs(self.model.prompt(options=request.options).prompt, False)
