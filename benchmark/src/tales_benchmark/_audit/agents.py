@@ -28,6 +28,8 @@ def why_unchecked(settings: RunSettings) -> str | None:
         return f"the run was imported from {settings.origin}"
     if settings.agent in INTERACTIVE_AGENTS:
         return "a person or an MCP client played"
+    if settings.agent == "harness":
+        return "the harness ran outside TALES"
     if settings.origin and settings.suite and settings.suite.name == "rollouts":
         return "a trainer played, in a batch"
     if "source_sha256" in settings.params:

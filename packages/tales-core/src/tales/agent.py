@@ -159,6 +159,9 @@ class Agent:
             With `--attempts`, any text that the agent notes for the next one. Reports show it.
         """
 
+    def play_interrupted(self) -> None:
+        """Called if an error or a stopped run cuts the episode short. End here what `act` started."""
+
     def check_setup(self) -> None:
         """Called once before any game starts. Raise `UsageError` if a key or a file is missing."""
 

@@ -116,11 +116,16 @@ class Player:
 
     def play_on(self) -> None:
         """From where the log ends, until the episode is over or the agent resigns."""
-        self.catch_up()
-        with suppress(Resign):
-            while not self.episode.over:
-                self.journal.sink.check()
-                self.take_step()
+        try:
+            self.catch_up()
+            with suppress(Resign):
+                while not self.episode.over:
+                    self.journal.sink.check()
+                    self.take_step()
+        except BaseException:
+            with self.journal.active():
+                call_hook(self.agent, "play_interrupted")
+            raise
 
     def catch_up(self) -> None:
         def follow(stored: Step) -> None:
