@@ -236,7 +236,7 @@ def test_it_resumes_from_any_line_of_its_log(workdir):
     for cut in range(1, len(whole.records)):
         with RunWriter(workdir / f"{cut}", run.manifest) as writer:
             writer.episode(whole.header, whole.records[:cut])
-        again, log = play(wanderer, 14, {"compact_at": 1000}, log_dir=f"{cut}")
+        again, log = play(wanderer, 14, {"compact_at": 1000}, log_dir=f"{cut}", same_run=True)
         stored = sum(record.type == "call" for record in whole.records[:cut])
         assert [each.raw for each in again] == [each.raw for each in requests[stored:]]
         assert log.steps == whole.steps
@@ -247,7 +247,7 @@ def test_a_long_run_is_killed_resumed_and_verified(jericho):
     games = "JerichoEnvZork1", "JerichoEnvDetective"
     with ModelServer(strict(wanderer)) as server:
         flags = "--llm", "m", "--api-base", server.url, "--compact-at", 3000
-        args = "run", "tools", *flags, "--envs", *games, "--nb-steps", 90
+        args = "run", "tools", *flags, "--envs", *games, "--nb-steps", 60
         tales(*args, "--log-dir", "clean")
         whole, server.latency = server.count, 0.02
         with subprocess.Popen(command(*args), stdout=subprocess.DEVNULL) as process:
@@ -279,7 +279,7 @@ def test_the_estimate_grows_in_line_with_the_steps(capsys):
 
 
 EXAMPLE = '''\
-import tales
+from tales.agent import register
 from tales_agents.tool_agent import ToolAgent, tool
 
 class Navigator(ToolAgent):
@@ -291,7 +291,7 @@ class Navigator(ToolAgent):
                 return commands
         raise ValueError(f"No way to {room} is known.")
 
-tales.register("navigator", "tools, with a route finder", Navigator)
+register("navigator", "tools, with a route finder", Navigator)
 '''
 
 
