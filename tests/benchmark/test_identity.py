@@ -224,7 +224,7 @@ def test_a_suite_is_played_whole_or_not_at_all(cli, monkeypatch):
 
 OPTIONED = """
 import json
-from tales.redaction import hide
+from tales_hosting.redaction import hide
 import scripted
 
 class Optioned(scripted.Scripted):

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from support.cli import command, episodes, tales, transcripts
-from tales.redaction import recordable
 from tales.store import RunWriter, find_runs
+from tales_hosting.redaction import recordable
 
 
 def test_a_run_plays_every_game_and_reports(scripted, cli, paid):

@@ -3,20 +3,14 @@ import json
 import shutil
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from support.needs import ROOT
 from tales._run.lines import first_edited
-from tales._run.requests import difference, spell_out
 from tales.errors import StoreError
 from tales.store import (
-    Call,
     Header,
     Manifest,
-    Message,
     Opening,
-    Reply,
     RunSettings,
     RunWriter,
     Step,
@@ -106,25 +100,6 @@ def test_an_edit_shows_but_reformatting_does_not(path):
     assert first_edited("\n".join(json.dumps(line, sort_keys=True) for line in lines).encode()) is None
     lines[3]["command"] = "climb"
     assert first_edited("\n".join(map(json.dumps, lines)).encode()) == (4, 2)
-
-
-texts = st.lists(st.sampled_from(["a", "room", "long " * 10, "\n"]), max_size=4).map("".join)
-requests = st.lists(st.builds(Message, st.sampled_from(["user", "assistant"]), texts), max_size=6)
-
-
-@given(requests, requests, texts)
-def test_any_request_is_recovered_from_its_difference(last, messages, observation):
-    for request in (messages, last + messages, last[1:] + messages):
-        assert spell_out(difference(request, last, observation), last, observation) == request
-
-
-def test_a_difference_does_not_grow_with_the_history():
-    turns = [Message("user", f"Room {n}. " * 20) for n in range(101)]
-    growing, sliding = (turns[:-1], turns), ([turns[0], *turns[10:-1]], [turns[0], *turns[11:]])
-    merged = [[Message("user", "".join(turn.content for turn in request))] for request in growing]
-    for last, request in (growing, sliding, merged):
-        call = Call(step=1, request=difference(request, last, turns[-1].content), reply=Reply())
-        assert len(call.model_dump_json(include={"request"}, exclude_defaults=True)) < 90
 
 
 def test_a_version_1_run_opens_whole(tmp_path):

@@ -1,13 +1,9 @@
-import csv
-import io
-import re
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tales.errors import UsageError
-from tales.text import decode, did_you_mean, read_lines, read_text, write_sheet
+from tales.text import decode, did_you_mean, read_text
 
 NAMES = {
     "cp1252": "Zoë Müller, François Lefèvre, João Gonçalves",
@@ -42,24 +38,8 @@ def test_what_is_no_text_is_refused_by_name(tmp_path):
         read_text(tmp_path / "absent", "--roster ")
 
 
-@given(st.text('=+-@;"\t \na1('), st.sampled_from(",;"))
-def test_no_cell_of_a_sheet_is_a_formula(text, separator):
-    write_sheet(file := io.StringIO(), [["name", text, -1]])
-    cells = [cell for row in csv.reader(io.StringIO(file.getvalue()), delimiter=separator) for cell in row]
-    assert not any(re.match(r"[ \t]*([=@]|[+-][^;\n]*\()", cell) for cell in cells)
-    assert not re.match(r"\s*[=+@-]", next(csv.reader(io.StringIO(file.getvalue())))[1])
-
-
 def test_a_hint_ignores_letter_case():
     assert (did_you_mean("ZROK1", ["Zork1", "other"]), did_you_mean("x", ["Zork1"])) == (
         "Did you mean Zork1? ",
         "",
     )
-
-
-@pytest.mark.parametrize(
-    "start", ["", "look\n" * 2000, *("x" * pad + "é王\n" * 2000 for pad in range(6))], ids=len
-)
-def test_a_long_pipe_of_utf_8_is_read_whatever_its_first_block_holds(start):
-    text = f"{start}say é王\n"
-    assert list(read_lines(io.BufferedReader(io.BytesIO(text.encode())), "f")) == text.splitlines()

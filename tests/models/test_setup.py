@@ -10,7 +10,7 @@ from llm.default_plugins.openai_models import Chat
 from support.model_calls import HELLO, in_turn, journalled
 from support.model_server import Answer, Failure, ModelServer
 from tales.errors import RunStopped, UsageError
-from tales.redaction import recordable
+from tales_hosting.redaction import recordable
 from tales_models import Model, ModelFailed
 
 OPENAI_KEY = "sk-meant-for-openai"

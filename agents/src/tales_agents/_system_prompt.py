@@ -8,7 +8,8 @@ from pathlib import Path
 from pydantic import InstanceOf
 
 from tales.errors import UsageError
-from tales.text import read_system_prompt, storable
+from tales.text import storable
+from tales_hosting.text import read_system_prompt
 
 
 @dataclass(frozen=True)

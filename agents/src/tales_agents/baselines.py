@@ -15,7 +15,8 @@ from tales.agent import Agent, Assist, Resign, register
 from tales.env import TextEnv
 from tales.errors import Unavailable
 from tales.store import RESTARTING
-from tales.text import plain, read_lines
+from tales.text import plain
+from tales_hosting.text import read_lines
 from tales_models import DEFAULT_SEED
 
 __all__ = ["HumanAgent", "RandomAgent", "ReciterAgent", "WalkthroughAgent"]

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from tales.adapter import Inspection
 from tales.errors import TalesError, Unavailable, UsageError
-from tales.redaction import without_keys
 from tales_agents.explorer._memory.steps import View
+from tales_hosting.redaction import without_keys
 
 if TYPE_CHECKING:
     from anyio.from_thread import BlockingPortal

@@ -57,7 +57,7 @@ def read_lines(stream: io.BufferedReader, name: str) -> Iterator[str]:
 
     Each comes as soon as it has arrived, since a program may wait for our answer before it writes the next.
     """
-    return (line.removesuffix("\n") for line in _as_text(stream, stream.peek(), name))
+    return (line.removesuffix("\n") for line in as_text(stream, stream.peek(), name))
 
 
 def read_system_prompt(path: Path) -> str:
@@ -72,10 +72,10 @@ def decode(content: bytes, name: str) -> str:
     """
     if len(content) > TEXT_BYTES:
         raise UsageError(f"{name} is larger than the limit of {TEXT_BYTES >> 20} MiB. Is it the right file?")
-    return _as_text(io.BytesIO(content), content, name).read()
+    return as_text(io.BytesIO(content), content, name).read()
 
 
-def _as_text(stream: BinaryIO, start: bytes, name: str) -> TextIO:
+def as_text(stream: BinaryIO, start: bytes, name: str) -> TextIO:
     import chardet
 
     if encoding := chardet.detect(start, include_encodings=_ENCODINGS, max_bytes=len(start) + 1)["encoding"]:

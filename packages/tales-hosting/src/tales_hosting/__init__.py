@@ -8,13 +8,13 @@ with EnginePool() as engines, open_episode("zork1", settings, engines) as episod
 """
 
 from tales._game.hosts import EnginePool
-from tales._run.migrations import infer_planned, unrecorded
+from tales._run.migrations import infer_planned
 from tales_hosting._agent.attempts import play_attempts
 from tales_hosting._agent.calling import MemoryLost, can_resume
 from tales_hosting._agent.finding import agent_names, find_agent
 from tales_hosting._agent.identity import Source, agent_build
 from tales_hosting._agent.journal import CallEncoder, outside_episodes
-from tales_hosting._agent.matching import RunMatcher
+from tales_hosting._agent.matching import RunMatcher, unrecorded
 from tales_hosting._agent.play import failure, play, play_step
 from tales_hosting._agent.rerun import Rerun
 from tales_hosting._agent.spec import AgentSpec

@@ -21,8 +21,8 @@ from urllib.parse import urlsplit
 
 import httpx2
 
-from tales.redaction import bare_url, guessed_secrets
 from tales.text import storable
+from tales_hosting.redaction import bare_url, guessed_secrets
 from tales_models._lookup import find_model
 from tales_models._settings import Settings
 

@@ -9,10 +9,10 @@ from typing import Any, NoReturn
 from tales.agent import Registration
 from tales.episode import shown_name
 from tales.errors import TalesError, UsageError
-from tales.redaction import scrub
 from tales.store import RunSettings
 from tales_hosting import AgentSpec, agent_names, find_agent
 from tales_hosting.arguments import actions_of, added_by
+from tales_hosting.redaction import scrub
 from tales_models import add_model_arguments
 
 log = logging.getLogger("tales.web")

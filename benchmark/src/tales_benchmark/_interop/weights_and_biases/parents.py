@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from tales.errors import Unavailable
-from tales.redaction import scrub
 from tales.settings import offline
 from tales.store import Header, Run, RunSettings, find_runs
 from tales_benchmark._interop.tale_suite.from_records import WANDB_NAMES
@@ -20,6 +19,7 @@ from tales_benchmark._interop.tale_suite.importer import store
 from tales_benchmark._interop.tale_suite.names import Setup
 from tales_benchmark._interop.tale_suite.rollout import Row, Totals, parse_rows
 from tales_benchmark._interop.weights_and_biases import ORIGIN, ROLLOUT, project, require_wandb
+from tales_hosting.redaction import scrub
 
 log = logging.getLogger("tales")
 

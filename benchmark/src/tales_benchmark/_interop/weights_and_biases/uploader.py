@@ -14,13 +14,13 @@ from typing import Any
 
 import tales
 from tales.processes import exit_with_parent
-from tales.redaction import scrub
 from tales.store import EpisodeLog, Run, RunSettings, find_runs
 from tales_benchmark._interop.tale_suite.from_records import thought_steps, to_rows, to_totals
 from tales_benchmark._interop.tale_suite.names import uid
 from tales_benchmark._interop.tale_suite.rollout import Row
 from tales_benchmark._interop.weights_and_biases import ROLLOUT, project
 from tales_benchmark._interop.weights_and_biases.settings import SETTINGS
+from tales_hosting.redaction import scrub
 
 _THREADS = 8
 _LOGGED = "wandb/logged"

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 from tales._run.manifest import MANIFEST
 from tales.errors import RunStopped, UsageError
 from tales.files import replacing
-from tales.redaction import is_secret
 from tales.settings import writable_cache
+from tales_hosting.redaction import is_secret
 
 log = logging.getLogger("tales")
 

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -13,6 +13,7 @@ from tales._run.identity import RunSettings
 from tales._run.runs import Run
 from tales.errors import RunStopped, StoreError, UsageError
 from tales_hosting._agent.spec import Identity
+from tales_hosting.redaction import HIDDEN, is_secret, may_be_key, recordable
 
 log = logging.getLogger("tales")
 
@@ -56,7 +57,7 @@ class RunMatcher:
             "files": files | theirs.files,
             "aliases": theirs.aliases if recorded else ours.aliases,
             "weights": {name: theirs.weights.get(name, said) for name, said in ours.weights.items()},
-            "params": ours.params if migrations.unrecorded(ours.params, theirs) == [] else theirs.params,
+            "params": ours.params if unrecorded(ours.params, theirs) == [] else theirs.params,
         }
         views = {"settings": theirs.model_copy(update=update), "resumed_as": theirs}
         return replace(run, manifest=run.manifest.model_copy(update=views))
@@ -171,6 +172,39 @@ class RunMatcher:
         unfinished = len(logs) < planned or any(status != "finished" for status, _ in logs)
         last = max(written for _, written in logs) + _LAST_STEP * unfinished
         return self._identity.files[name].modified <= last or (unfinished and not recorded)
+
+
+def unrecorded(params: Mapping[str, Any], stored: RunSettings) -> list[str] | None:
+    """Compare an agent's parameters with those of a run that may have recorded fewer, or more.
+
+    Args:
+        params: The agent's.
+        stored: That run's settings.
+
+    Returns:
+        The names of those that it did not record, or `None` if any other differs. An empty list means the
+        same agent, even if the ids differ: a key that it recorded changes nothing.
+    """
+    here, there = dict(_leaves(params)), dict(_leaves(recordable(stored.params)))
+    unknown = []
+    for path in here | there:
+        ours, theirs = here.get(path), there.get(path)
+        if ours == theirs or (ours == HIDDEN and theirs is None and stored.params.get(path[0]) is not None):
+            continue
+        taken_for_a_key = theirs is None and may_be_key(path[0], ours) and not is_secret(path[0], ours)
+        if ours is not None and (theirs == HIDDEN or taken_for_a_key):
+            unknown.append(path[-1])
+        else:
+            return None
+    return unknown
+
+
+def _leaves(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
+    if isinstance(value, dict | list) and (value or not path):
+        for name, each in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _leaves(each, (*path, str(name)))
+    elif value != {}:
+        yield path, value if isinstance(value, str | None) else repr(value)  # as 1 == 1.0 == True
 
 
 def _was_played(run: Run) -> bool:

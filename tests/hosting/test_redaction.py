@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tales.redaction import guessed_secrets, hide, recordable, scrub
+from tales_hosting.redaction import guessed_secrets, hide, recordable, scrub
 
 SECRET_NAMES = [
     *("api_key", "apiKey", "x-api-key", "accessToken", "vertex_credentials", "aws_secret_access_key"),
