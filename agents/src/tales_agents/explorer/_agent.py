@@ -87,6 +87,7 @@ class ExplorerAgent(Agent):
             without=self._flags.without,
             system_prompt=self._system_prompt,
             name=game,
+            protocol=self._flags.protocol,
         )
 
     def reset(self, obs: str, info: dict[str, Any], env_name: str) -> None:

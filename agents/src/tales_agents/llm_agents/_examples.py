@@ -9,6 +9,8 @@ from tales.errors import UsageError
 from tales.text import read_text, storable
 
 FALLBACK = "default"
+_JSON = re.compile(r'(\[\s*)?\{\s*"(?:[^"\\]|\\.)*"\s*:|\[\s*"(?:[^"\\]|\\.)*"\s*(,\s*"|\]\Z)')
+"""How a JSON or JSON Lines file of texts begins."""
 _BOATHOUSE = """\
 You are in a boathouse. You see a locker and a workbench. A jetty lies to the east.
 Your task is to put an oar in the canoe.
@@ -47,6 +49,12 @@ def read(path: str | Path) -> Examples:
     examples = Examples({name: read_text(file, "--examples ").strip() for name, file in files.items()})
     if empty := [files[name] for name, text in examples.items() if not text]:
         raise UsageError(f"--examples {empty[0]} is empty. Write an example in it.")
+    if raw := [files[name] for name, text in examples.items() if _JSON.match(text)]:
+        raise UsageError(
+            f"--examples {raw[0]} is JSON, which the model would get as it is. Give a file of plain text, "
+            "or a folder with a .txt file for each kind of game, named with a part of the game's name, such "
+            f"as PickClean.txt, and {FALLBACK}.txt for the rest."
+        )
     examples.name = storable(place.absolute().name)
     return examples
 

@@ -8,7 +8,7 @@ from pydantic import PositiveInt
 
 from tales import journal
 from tales.agent import Estimate
-from tales.rollout import History, split_thinking
+from tales.rollout import split_thinking
 from tales.scoring import out_of
 from tales_agents.llm_agents._zero_shot import ZeroShotAgent
 from tales_models import Flags
@@ -57,11 +57,7 @@ class ReflexionAgent(ZeroShotAgent):
         if reflection:
             self._notes.append(f"After attempt {info['attempt'] + 1}: {reflection}")
         parts = [self._system_prompt, *([NOTES, *self._notes] if self._notes else [])]
-        self.history = History(
-            "\n\n".join(filter(None, parts)),
-            context_limit=self.history.context_limit,
-            conversation=self.history.conversation,
-        )
+        self._begin_history("\n\n".join(filter(None, parts)))
         return reflection
 
     def _reflect(self, obs: str, info: dict[str, Any]) -> str:

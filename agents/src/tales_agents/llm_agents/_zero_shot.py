@@ -49,9 +49,7 @@ class ZeroShotAgent(Agent):
         self._flags = own = _Flags.of(flags)
         parse_command("", extract=own.extract)  # a bad form is refused before anything is paid for
         self._system_prompt = system_prompts.text_of(own.system_prompt, self.default_system_prompt)
-        self.history = History(
-            self._system_prompt, context_limit=own.context_limit, conversation=own.conversation
-        )
+        self._begin_history(self._system_prompt)
         self.model = Model(**{"cache": own.conversation and not own.context_limit, **flags})
 
     @classmethod
@@ -61,7 +59,7 @@ class ZeroShotAgent(Agent):
         group = parser.add_argument_group("prompt")
         add = group.add_argument
         add("--act-temp", type=float, default=0.0, metavar="T", help="a command's temperature (default: 0)")
-        add("--context-limit", type=int, metavar="N", help="show only the last N steps (default: all)")
+        add("--context-limit", type=int, metavar="N", help="show the opening and last N steps (default: all)")
         add(
             "--conversation",
             action=BooleanOptionalAction,
@@ -76,6 +74,10 @@ class ZeroShotAgent(Agent):
             help="find the command in a longer reply: auto, tag[:NAME], json[:FIELD], line[:LABEL] or "
             "regex:PATTERN",
         )
+
+    def _begin_history(self, system_prompt: str) -> None:
+        how = self._flags.model_dump(include={"context_limit", "conversation", "protocol"})
+        self.history = History(system_prompt, **how)
 
     def act(self, obs: str, reward: int, done: bool, infos: dict[str, Any]) -> str:
         obs = self._with_ending(obs)

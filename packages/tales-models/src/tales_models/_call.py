@@ -1,9 +1,11 @@
 """The path of every model call: budget and journal, then options, retries and price."""
 
+import random
+import re
 import threading
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import itemgetter
 from typing import TYPE_CHECKING
 
@@ -13,7 +15,7 @@ from tales.redaction import hide
 from tales.rollout import split_thinking
 from tales.text import storable
 from tales_models._completion import Completion
-from tales_models._failures import Kind
+from tales_models._failures import Failure, Kind
 from tales_models._loop import arun, run
 from tales_models._options import CallSettings, Option, RequestOptions
 from tales_models._request import Json, Request
@@ -21,6 +23,11 @@ from tales_models._retries import ModelFailed, RequestRejected, Retries
 
 if TYPE_CHECKING:
     from tales_models._endpoint import Endpoint
+
+_TRUNCATED = Failure(Kind.OVERFLOW, "The server drops a part of a prompt that exceeds its context.", 400, 0)
+_TRIES_ALONE = 3
+"""For a full cache, which another process may have filled."""
+_jitter = random.SystemRandom()
 
 
 @dataclass
@@ -64,30 +71,70 @@ class Call:
         limit, ours = endpoint.concurrency, isinstance(self.settings, CallSettings)
         retries = Retries(endpoint, endpoint.max_retries, forwarded=not ours)
         suspects: list[Option] = []
+        tries_alone = 0
         async with limit.first_alone() if ours else nullcontext():
             while True:
-                async with limit:  # held until a failure is judged, so that nothing follows a fatal one
+                # It is held until a failure is judged, so that nothing follows a fatal one.
+                async with limit as alone:
                     if self.cancelled and self.cancelled.is_set():
                         raise ModelFailed(f"The request to {endpoint.name} was cancelled.")
                     chosen = endpoint.options.choose(self.settings, suspects)
                     messages = _sendable(self.messages, endpoint.takes_system_prompt or not ours)
                     request = Request(messages, chosen.options, chosen.body, self.fields)
-                    outcome = await endpoint.attempt(request)
+                    outcome = await self._attempt(endpoint, request, suspects)
                     if isinstance(outcome, Completion):
                         endpoint.options.confirm(suspects)
-                        return outcome, chosen
+                        if outcome.finish != "overflow" or (ours and not self.must_fit):
+                            return outcome, chosen
+                        outcome = _TRUNCATED
+                    if outcome.kind is Kind.CACHE_FULL:
+                        limit.slow_down()
+                        tries_alone += alone()
+                        if tries_alone < _TRIES_ALONE:
+                            await limit.sleep(tries_alone * _jitter.random(), self.cancelled)
+                            continue
+                        outcome = replace(outcome, kind=Kind.OVERFLOW)
                     kind = outcome.kind if ours else None
                     if kind is Kind.REFUSAL or (kind is Kind.OVERFLOW and not self.must_fit):
                         return Completion(finish="refusal" if kind is Kind.REFUSAL else "overflow"), chosen
                     if kind is Kind.NO_SYSTEM_ROLE and messages[0].role == "system":
                         endpoint.takes_system_prompt = False
                         continue
-                    if kind is Kind.REJECTED and (blamed := chosen.blamed_by(outcome.message, limit.replies)):
+                    if kind is Kind.REJECTED and (
+                        blamed := endpoint.options.suspect(chosen, outcome.message, limit.replies)
+                    ):
                         suspects += blamed
                         continue
                     pause = await retries.pause_after(outcome, chosen)
                 limit.first_over.set()
                 await limit.sleep(pause, self.cancelled)
+
+    async def _attempt(
+        self, endpoint: "Endpoint", request: Request, suspects: list[Option]
+    ) -> Completion | Failure:
+        """Send it once. A reply to a truncated prompt becomes an overflow, and probes count as its tokens."""
+
+        async def count(messages: list[Message]) -> int:
+            call, brief = self.settings, {"max_tokens": 1}
+            call = call._replace(max_tokens=1) if isinstance(call, CallSettings) else call | brief
+            options, body, *_ = endpoint.options.choose(call, suspects)
+            probe = await endpoint.attempt(Request(messages, options, body, self.fields))
+            if isinstance(probe, Failure):
+                return 0
+            spent.append(probe.tokens)
+            return probe.tokens.prompt
+
+        truncation = endpoint.truncation
+        if truncation and not self.must_fit and truncation.expected(request.messages):
+            return _TRUNCATED
+        outcome = await endpoint.attempt(request)
+        if not truncation or isinstance(outcome, Failure):
+            return outcome
+        spent = [tokens := outcome.tokens]
+        if await truncation.happened(request.messages, tokens.prompt, count):
+            outcome = Completion(finish="overflow")
+        prompt, output = sum(each.prompt for each in spent), sum(each.output for each in spent)
+        return outcome._replace(tokens=tokens._replace(prompt=prompt, output=output))
 
     def _reply(
         self, endpoint: "Endpoint", completion: Completion, chosen: RequestOptions, sent: Json
@@ -103,10 +150,22 @@ class Call:
             return reply
         if not endpoint.takes_system_prompt and self.messages[0].role == "system":
             journal.note("no-system-role", f"{name} takes no system prompt, so it began the first user turn.")
+        if call.reasoning == "none" and (effort := sent.get("reasoning_effort", "none")) != "none":
+            journal.note("effort-raised", f"{name} must think, so it got its lowest effort: {effort}.")
+        if reply.finish == "stop" and (tag := _tag_left_out(reply.text, chosen.options | chosen.body)):
+            reply = reply.model_copy(update={"text": reply.text + tag})
         thinking, text = split_thinking(reply.text)
         if thinking is None or (call.paper and call.reasoning is None):
             return reply
         return reply.model_copy(update={"text": text, "thinking": (reply.thinking or "") + thinking or None})
+
+
+def _tag_left_out(text: str, options: Json) -> str:
+    """The stop string that closes a tag which the text leaves open. Servers don't return the one they met."""
+    stops = str([value for name, value in options.items() if name.startswith("stop")])
+    text, tags = text.lower(), re.findall(r"[<\[]/[\w:-]+[>\]]", stops)
+    opened = {text.rfind(tag.lower().replace("/", "")): tag for tag in tags}
+    return next((tag for at, tag in sorted(opened.items())[::-1] if at > text.rfind(tag.lower())), "")
 
 
 def _sendable(messages: list[Message], system_role: bool) -> list[Message]:

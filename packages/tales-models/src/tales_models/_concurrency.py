@@ -7,7 +7,7 @@ import asyncio
 import math
 import threading
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 
 from tales import journal
@@ -29,7 +29,7 @@ class ConcurrencyLimit:
         self.replies = 0
         self.stopped_at: float | None = None
         self._reason = ""
-        self._in_flight = self.most_in_flight = 0
+        self._in_flight = self.most_in_flight = self._entered = 0
         self._queue, self._room = asyncio.Lock(), asyncio.Event()
         self._first_began: float | None = None
         self.first_over = asyncio.Event()
@@ -46,7 +46,8 @@ class ConcurrencyLimit:
         finally:
             self.first_over.set()
 
-    async def __aenter__(self) -> None:
+    async def __aenter__(self) -> Callable[[], bool]:
+        """Gives what tells whether the request has been the only one in flight since."""
         if self._full or self._queue.locked():
             async with self._queue:  # first come, first served
                 await self._check()
@@ -57,6 +58,9 @@ class ConcurrencyLimit:
             raise RunStopped(self._reason)
         self._in_flight += 1
         self.most_in_flight = max(self.most_in_flight, self._in_flight)
+        self._entered = number = self._entered + 1
+        began_alone = self._in_flight == 1
+        return lambda: began_alone and self._entered == number
 
     async def __aexit__(self, *_: object) -> None:
         self._in_flight -= 1

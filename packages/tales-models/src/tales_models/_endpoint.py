@@ -19,6 +19,7 @@ from tales_models._options import OptionChooser
 from tales_models._prices import find_price
 from tales_models._request import Request
 from tales_models._settings import Settings
+from tales_models._truncation import Truncation
 
 _CLIENTS = OpenAIChatClient, OpenAIResponsesClient, OpenAIPluginClient, AnthropicClient, PluginClient
 """The best first."""
@@ -46,6 +47,7 @@ class Endpoint:
 
         address = getattr(model, "api_base", None) or os.getenv(best.address_variable)
         self.name = f"{settings.llm} at {bare_url(address)}" if address else settings.llm
+        self.truncation = Truncation() if address or "ollama" in type(model).__module__ else None
         provider = str(model.needs_key or "").upper()
         usual = [f"{provider}_API_KEY", f"{provider}_BASE_URL"] * bool(provider)
         self.variables = frozenset(filter(None, [model.key_env_var, *usual]))

@@ -19,6 +19,8 @@ class Kind(Enum):
     NO_QUOTA = auto()
     NOT_FOUND = auto()
     OVERFLOW = auto()
+    CACHE_FULL = auto()
+    """llama.cpp's requests share one cache, and all fail when it fills. For one alone, it is an overflow."""
     NO_SYSTEM_ROLE = auto()
     REFUSAL = auto()
     BUSY = auto()
@@ -123,6 +125,8 @@ def _kind(status: int | None, message: str, names: str) -> Kind:
         return Kind.BAD_KEY
     if status == 429:
         return Kind.REJECTED if says("request too large") else Kind.BUSY  # more than a minute's allowance
+    if says("context size has been exceeded"):
+        return Kind.CACHE_FULL
     if status == 413 or says(_OVERFLOW):
         return Kind.OVERFLOW
     if says(_NO_SYSTEM_ROLE):

@@ -25,6 +25,7 @@ _ALIASES = {
     "thinking_level": "thinking.?level",
 }
 """What providers' errors call an option."""
+_LEVELS = ("minimal", "low", "medium", "high")
 _NOTED = ("temperature", "max_tokens", "seed", "reasoning_effort")
 """The settings whose absence is worth a warning."""
 
@@ -85,6 +86,8 @@ class OptionChooser:
         self._leave_out, self._unlisted = settings.leave_out, bool(settings.api_base)
         self._known = client.model.Options.model_fields
         self._rejected: list[Option] = []
+        self._lowest: list[str] = []
+        """The lowest effort that the provider listed as it rejected `none`."""
         self._chosen: dict[str, RequestOptions] = {}
         self._options = {name: value for name, value in settings.option.items() if name in self._known}
         unknown = {name: json_or_text(v) for name, v in settings.option.items() if name not in self._known}
@@ -108,7 +111,7 @@ class OptionChooser:
         if not isinstance(call, CallSettings):
             return self._forward(call)
         rejected = [*self._rejected, *suspects]
-        key = repr((call, rejected))  # as text, because False == 0
+        key = repr((call, rejected, self._lowest))  # as text, because False == 0
         if key not in self._chosen:
             self._chosen[key] = self._make(call, rejected)
         return self._chosen[key]
@@ -122,6 +125,14 @@ class OptionChooser:
         offered = {"max_tokens"} if "reasoning_effort" in self._known else self._known
         options = {name: value for name, value in given.items() if name in offered}
         return RequestOptions(options | self._options, self._body, [], [])
+
+    def suspect(self, chosen: RequestOptions, error: str, replies: int) -> list[Option]:
+        """The options to try without after this error, from which it also learns the levels of effort."""
+        blamed = chosen.blamed_by(error, replies)
+        if any(value == "none" for _, value in blamed):
+            listed = [level for level in _LEVELS if re.search(rf"\b{level}(['\"`,]| or | and )", error)]
+            self._lowest = listed[:1] or self._lowest
+        return blamed
 
     def confirm(self, suspects: Sequence[Option]) -> None:
         """A request got through without these. An error that merely names one is no proof."""
@@ -147,6 +158,7 @@ class OptionChooser:
             return [(name, value) for name in names]
 
         efforts = ("reasoning_effort", "thinking_effort", "thinking_level")
+        lowest = [] if call.paper else [way for level in self._lowest for way in each(level, *efforts)]
         if call.temperature is not None:
             yield "temperature", each(call.temperature, "temperature")
         if call.max_tokens is not None:
@@ -155,7 +167,7 @@ class OptionChooser:
         if call.seed is not None:
             yield "seed", each(call.seed, "seed")
         if isinstance(call.reasoning, str):
-            yield "reasoning_effort", each(call.reasoning, *efforts)
+            yield "reasoning_effort", each(call.reasoning, *efforts) + lowest * (call.reasoning == "none")
         if call.reasoning is not None:
             yield "thinking", each(call.reasoning not in (False, "none"), "thinking", "think")
         if call.reasoning is False:
@@ -164,7 +176,8 @@ class OptionChooser:
             levels = ("none",) if self._unlisted else ("none", "minimal", "low")
             if "thinking" not in self._known and not (call.paper and self._client.custom_server):
                 no_budget = [] if call.paper else [("thinking_budget", 0)]
-                yield "thinking", [*no_budget, *(way for level in levels for way in each(level, *efforts))]
+                ways = [way for level in levels for way in each(level, *efforts)]
+                yield "thinking", [*no_budget, *ways, *lowest]
         if self._client.adds_summary:
             yield "reasoning_summary", each("auto", "reasoning_summary")
         if call.cache:

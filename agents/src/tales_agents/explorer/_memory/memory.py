@@ -43,6 +43,8 @@ class Memory:
         """The last answer had not been seen before."""
         self._texts: set[str] = set()
         self._stale_steps = 0
+        self.opening = opening.text
+        """What the game showed first."""
         self.view = opening
         """What the game showed last."""
         self._begin_life(opening.text)

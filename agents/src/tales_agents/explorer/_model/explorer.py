@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Collection, Sequence
 
+from tales.adapter import Protocol
 from tales.journal import Message
 from tales_agents.explorer._knowledge.commands import normalize, with_known_verb
 from tales_agents.explorer._learning.planner import Planner
@@ -32,6 +33,7 @@ class Explorer:
         without: The names of the policies to switch off.
         system_prompt: It has to ask for the reply that `SYSTEM_PROMPT` describes.
         name: Begins each line that is sent to the logger `tales.explorer`.
+        protocol: Under `paper`, prompts do not repeat the game's opening.
 
     Raises:
         UsageError: A name in `without` is not in `POLICIES`.
@@ -46,11 +48,13 @@ class Explorer:
         without: Collection[str] = (),
         system_prompt: str = SYSTEM_PROMPT,
         name: str = "",
+        protocol: Protocol = "standard",
     ) -> None:
         self.memory = Memory(opening)
         self.policies = Policies(self.memory, seed, without)
         self._planner = Planner(self.memory, may_restart="escape" not in without)
         self._ask, self._system_prompt = ask, system_prompt
+        self._protocol = protocol
         self._prefix = f"{name}: " if name else ""
 
     def start_attempt(self, opening: View) -> None:
@@ -83,14 +87,15 @@ class Explorer:
         """Where no commands are listed, the model proposes some, once for each room."""
         memory = self.memory
         if not memory.view.valid and memory.here.proposed is None:
-            situation = f"{prompt.observation(memory)}\n\nInventory: {prompt.QUERIES['inventory'](memory)}"
+            situation = prompt.build_proposal_prompt(memory, self._protocol)
             raw = ask([Message("system", prompt.PROPOSAL_PROMPT), Message("user", situation)])
             memory.here.proposed = tuple(map(with_known_verb, parse_commands(raw)[:_MOST_PROPOSALS]))
             memory.map.suggest(memory.here.proposed)
             self._log("raw proposals: %r\n  parsed: %s", raw, list(memory.here.proposed))
 
     def _ask_for_command(self, ask: Ask) -> Decision | None:
-        messages = [Message("system", self._system_prompt), Message("user", prompt.build_prompt(self.memory))]
+        situation = prompt.build_prompt(self.memory, self._protocol)
+        messages = [Message("system", self._system_prompt), Message("user", situation)]
         for _ in range(CALLS_PER_STEP):
             raw = ask(messages)
             self._log("raw reply: %r", raw)

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
+from tales.adapter import Protocol
+from tales.rollout import CUT
 from tales_agents.explorer._memory.memory import Memory
 from tales_agents.explorer._memory.steps import StepRecord
 
@@ -31,18 +33,19 @@ the text mentions. Reply with a JSON list of strings, and nothing else."""
 _MAP_LINES = 60
 
 
-def build_prompt(memory: Memory) -> str:
+def build_prompt(memory: Memory, protocol: Protocol = "standard") -> str:
     """Write the user message for the next step, to be sent after `SYSTEM_PROMPT`.
 
     Args:
         memory: What is known of the game.
+        protocol: Under `standard`, the game's opening comes first, as it may state the task.
 
     Returns:
         The observation, room, score, inventory, nearby map, last steps and tried commands, under headings.
     """
     view, notes = memory.view, memory.here
     sections = {
-        "Observation": observation(memory),
+        "Observation": _observation(memory),
         "Room": _location(memory),
         "Score": f"{view.score}, after {view.moves} moves",
         "Inventory": _inventory(memory),
@@ -60,10 +63,19 @@ def build_prompt(memory: Memory) -> str:
         sections["Warning"] = (
             "Nothing new has happened for several steps. Try something else, or go elsewhere."
         )
-    return "\n\n".join(f"{heading}:\n{text}" for heading, text in sections.items())
+    return _opening(memory, protocol) + "\n\n".join(f"{name}:\n{text}" for name, text in sections.items())
 
 
-def observation(memory: Memory) -> str:
+def build_proposal_prompt(memory: Memory, protocol: Protocol) -> str:
+    return f"{_opening(memory, protocol)}{_observation(memory)}\n\nInventory: {_inventory(memory)}"
+
+
+def _opening(memory: Memory, protocol: Protocol) -> str:
+    shown = protocol == "paper" or memory.view.text == memory.opening
+    return "" if shown else f"{memory.opening.strip()}\n\n{CUT}"
+
+
+def _observation(memory: Memory) -> str:
     view = memory.view
     if view.restart is None:
         return view.text.strip()

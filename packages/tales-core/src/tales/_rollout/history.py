@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import cycle
 
 from tales._run.records import Message
+from tales.adapter import Protocol
 from tales.errors import UsageError
 
 SYSTEM_PROMPT = (
@@ -14,6 +15,7 @@ SYSTEM_PROMPT = (
 )
 """The system prompt that the LLM agents use by default."""
 CUT = "[Earlier steps have been cut.]\n\n"
+"""Stands in a prompt where steps are left out."""
 
 
 class History:
@@ -26,6 +28,8 @@ class History:
         context_limit: How many past steps to keep, or `None` for all.
         conversation: Give each observation and command a message of its own. If it is false, everything but
             the system prompt goes into one message.
+        protocol: Under `standard`, the first observation stays when steps are cut, as it may state the task.
+            Under `paper`, it is cut like any other.
 
     Raises:
         UsageError: `context_limit` is below 1.
@@ -37,12 +41,15 @@ class History:
         *,
         context_limit: int | None = None,
         conversation: bool = True,
+        protocol: Protocol = "standard",
     ) -> None:
         if context_limit is not None and context_limit < 1:
             raise UsageError(f"--context-limit is {context_limit}. Give 1 or more, or leave it out.")
         self.system_prompt = system_prompt
         self.context_limit = context_limit
         self.conversation = conversation
+        self.protocol = protocol
+        self._opening = ""
         self.cut = 0
         """How many of the oldest steps are gone."""
         self._turns: list[Message] = []
@@ -54,6 +61,8 @@ class History:
 
     def add(self, observation: str, command: str) -> None:
         """Remember a step: what the player saw, and what it answered."""
+        if not (self._turns or self.cut) and self.protocol != "paper":
+            self._opening = f"{observation}\n\n"
         self._turns += Message("user", f"{observation}\n> "), Message("assistant", f"{command}\n")
         if self.context_limit and self.kept > self.context_limit:
             self._drop(1)
@@ -75,7 +84,7 @@ class History:
         turns = [*self._turns, Message("user", observation + ending)]
         turns += map(Message, cycle(("assistant", "user")), aside[1:])
         if self.cut:
-            turns[0] = Message("user", CUT + turns[0].content)
+            turns[0] = Message("user", self._opening + CUT + turns[0].content)
         if not self.conversation:
             turns = [Message("user", "".join([turn.content for turn in turns]))]
         return [Message("system", self.system_prompt), *turns] if self.system_prompt else turns

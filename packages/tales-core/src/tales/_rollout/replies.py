@@ -27,6 +27,23 @@ _WRAPPERS = [
 ]
 _DEEPEST = 12
 
+# The marks of thinking that models use, as the reasoning parsers of vLLM, SGLang and llama.cpp know them.
+_NAME = r"(?:\w{1,12}:)?(?:think|thinking|thought|reasoning)"
+_START = re.compile(
+    rf"<{_NAME}>|\[think\]|◁think▷|<\|(?:start_thinking|begin_of_thought|inner_prefix)\|>|<\|channel>thought"
+    r"|(?:<\|start\|>assistant)?<\|channel\|>analysis<\|message\|>",
+    re.IGNORECASE,
+)
+_END = re.compile(
+    rf"</{_NAME}>|\[/think\]|◁/think▷|<\|(?:end_thinking|end_of_thought|inner_suffix)\|>|<channel\|>"
+    r"|(?:<\|end\|>)?(?:<\|start\|>assistant)?<\|channel\|>final<\|message\|>|assistantfinal"
+    r"|\[begin final response\]",
+    re.IGNORECASE,
+)
+_AROUND_ANSWER = re.compile(
+    r"<\|(?:(?:START|END)_RESPONSE|(?:begin|end)_of_solution|return|end)\|>|\[END FINAL RESPONSE\]"
+)
+
 
 def parse_command(reply: str, protocol: Protocol = "standard", extract: str | None = None) -> str:
     """Find the command in a model's reply.
@@ -73,16 +90,18 @@ def _unwrap(text: str) -> str:
 
 
 def split_thinking(reply: str) -> tuple[str | None, str]:
-    """Separate what is in `<think>` tags from the rest of a reply.
+    """Separate a model's thinking from the rest of a reply.
+
+    It is in `<think>` tags, or in another model's marks, such as `[THINK]` or gpt-oss's channels.
 
     Either tag may be missing: a chat template can supply the first, and a token limit can cut the last.
 
     Returns:
         The thinking, which is `None` if there is no tag, and the rest.
     """
-    closed, end, rest = reply.rpartition("</think>")
+    closed, end, rest = _END.sub("</think>", _START.sub("<think>", reply)).rpartition("</think>")
     answer, start, unclosed = rest.partition("<think>")
     if not (end or start):
         return None, reply
     thoughts = (re.sub("</?think>", "", thought).strip() for thought in (closed, unclosed))
-    return "\n".join(filter(None, thoughts)), answer
+    return "\n".join(filter(None, thoughts)), _AROUND_ANSWER.sub("", answer)

@@ -9,7 +9,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import product
 from typing import Any
 
+from tales._rollout.history import CUT
 from tales._run.identity import SOURCE, RunSettings
+from tales._run.messages import Message
 from tales.redaction import HIDDEN, is_secret, may_be_key, recordable
 
 Places = set[tuple[int, int]]
@@ -35,6 +37,17 @@ def without_class_hash(format: int, settings: RunSettings) -> RunSettings:
     """Before format 3, a class that was given from Python had a hash of its code. Now its tag names it."""
     params = {name: value for name, value in settings.params.items() if name != SOURCE}
     return settings if records_weights(format) else settings.model_copy(update={"params": params})
+
+
+def as_asked_then(format: int, stored: list[Message], messages: list[Message]) -> list[Message]:
+    """Before format 3, the opening was cut with the oldest steps. Leave it out where `stored` lacks it."""
+    if format >= 3 or len(stored) != len(messages):
+        return messages
+    cut = ((old, new, new.content.partition(CUT)[2]) for old, new in zip(stored, messages, strict=True))
+    return [
+        new._replace(content=old.content) if rest and old.content in (rest, CUT + rest) else new
+        for old, new, rest in cut
+    ]
 
 
 def unrecorded(params: Mapping[str, Any], stored: RunSettings) -> list[str] | None:

@@ -1,0 +1,81 @@
+"""Notices a server that fits a prompt to its context with no error.
+
+Ollama drops the oldest turns, or the middle of a lone one, and counts only what is left. A word is at least
+one token, so the sign is a count that grows by less than the words. It has innocent causes too, such as a
+template that drops old thinking, so a probe decides: the same request with its oldest turn made longer.
+"""
+
+import math
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+from tales import journal
+from tales.journal import Message
+
+_SMALLEST_CONTEXT = 128
+_NOISE = 16
+"""Tokens by which two requests of as many words may differ."""
+_PADDING = "word " * 32
+_ROOM = 0.9
+"""The share of a truncated request's words to stay under, as other words may take more tokens."""
+
+
+@dataclass
+class _Sizes:
+    words: int = 0
+    """Of the longest request that the model saw whole."""
+    tokens: int = 0
+    too_many_words: float = math.inf
+
+
+class Truncation:
+    """Each episode learns the size for itself, so that its score does not depend on the others."""
+
+    def __init__(self) -> None:
+        self._episodes: WeakKeyDictionary[object, _Sizes] = WeakKeyDictionary()
+        self._counts: set[int] = set()
+        self._tested = False
+
+    def expected(self, messages: list[Message]) -> bool:
+        """Whether these are about as long as some that were truncated."""
+        most = self._sizes().too_many_words
+        return most < math.inf and _words(messages) > most
+
+    async def happened(
+        self, messages: list[Message], tokens: int, count: Callable[[list[Message]], Awaitable[int]]
+    ) -> bool:
+        """`tokens` is the server's count of the messages. `count` asks for that of others, or gives 0."""
+        sizes, words = self._sizes(), _words(messages)
+        self._note(tokens)
+        missing = (words - sizes.words) - (tokens - sizes.tokens)
+        if words <= sizes.words or tokens < _SMALLEST_CONTEXT or 0 < missing <= _NOISE:
+            return False
+        if missing > 0:
+            if len(self._counts) < 2 and tokens < words and not self._tested:
+                self._tested = True
+                self._note(await count([Message("user", "Hello.")]))
+            if len(self._counts) < 2:  # a count that never changes is made up
+                return False
+            if 0 < await count(_padded(messages)) <= tokens:
+                sizes.too_many_words = min(sizes.too_many_words, words * _ROOM)
+                return True
+        sizes.words, sizes.tokens = words, tokens
+        return False
+
+    def _note(self, tokens: int) -> None:
+        if tokens and len(self._counts) < 2:
+            self._counts.add(tokens)
+
+    def _sizes(self) -> _Sizes:
+        return self._episodes.setdefault(journal.current.get() or self, _Sizes())
+
+
+def _words(messages: list[Message]) -> int:
+    return sum(len(message.content.split()) for message in messages)
+
+
+def _padded(messages: list[Message]) -> list[Message]:
+    place = next((place for place, message in enumerate(messages) if message.role != "system"), 0)
+    longer = messages[place]._replace(content=_PADDING + messages[place].content)
+    return [*messages[:place], longer, *messages[place + 1 :]]
