@@ -144,8 +144,8 @@ class Call:
         sent.update(hide(chosen.options | chosen.body) | self.fields)
         for option in chosen.left_out:
             journal.note("option-left-out", f"{name} does not take {option} as given, so it was left out.")
-        if not reply.usage.total and reply.finish in ("stop", "length"):
-            journal.note("no-usage", f"{name} gave no token counts, so totals and budgets miss those calls.")
+        if reply.usage.estimated:
+            journal.note("no-usage", f"{name} gave no token counts, so tokens and costs are estimates.")
         if not isinstance(call, CallSettings):
             return reply
         if not endpoint.takes_system_prompt and self.messages[0].role == "system":

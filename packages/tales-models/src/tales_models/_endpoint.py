@@ -6,17 +6,17 @@ import os
 from dataclasses import replace
 
 from tales.errors import UsageError
-from tales.journal import Reply, Usage
+from tales.journal import Reply
 from tales.redaction import bare_url, scrub
 from tales_models._clients.anthropic import AnthropicClient
 from tales_models._clients.openai import OpenAIChatClient, OpenAIPluginClient, OpenAIResponsesClient
 from tales_models._clients.plugin import PluginClient
-from tales_models._completion import Completion
+from tales_models._completion import Completion, with_estimates
 from tales_models._concurrency import ConcurrencyLimit
 from tales_models._failures import Failure, Kind, diagnose
 from tales_models._lookup import find_model, how_to_set_key
 from tales_models._options import OptionChooser
-from tales_models._prices import find_price
+from tales_models._prices import Meter
 from tales_models._request import Request
 from tales_models._settings import Settings
 from tales_models._truncation import Truncation
@@ -37,7 +37,8 @@ class Endpoint:
         self.llm, self.max_retries = settings.llm, settings.max_retries
         self.pid = os.getpid()
         self.options = OptionChooser(self._client, settings)
-        self.price = find_price(model, settings)
+        self.meter = Meter(model, settings)
+        self.price = self.meter.price
         self.concurrency = ConcurrencyLimit()
         self.takes_system_prompt = bool(getattr(model, "allows_system_prompt", True))
         self.reached = False
@@ -71,22 +72,15 @@ class Endpoint:
             return replace(failure, message=scrub(failure.message[:8000], self._secrets)[:4000])
         self.reached = True
         self.concurrency.speed_up()
-        return completion
+        return with_estimates(completion, request)
 
     def reply(self, completion: Completion) -> Reply:
         """The completion as it is stored, with its cost."""
         text, thinking, tokens, finish, calls, kept = completion
-        usage = Usage(
-            prompt=tokens.prompt,
-            cached=tokens.cached,
-            reply=tokens.output - tokens.thinking,
-            thinking=tokens.thinking,
-            cost=self.price(tokens) if tokens.prompt or tokens.output else None,
-        )
         return Reply(
             text=text,
             thinking=thinking or None,
-            usage=usage,
+            usage=self.meter.usage(tokens),
             finish=finish,
             tool_calls=calls,
             provider_data=kept,

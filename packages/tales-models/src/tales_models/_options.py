@@ -17,6 +17,7 @@ Option = tuple[str, Any]
 
 _SAMPLING = ("temperature", "top_p", "max_tokens", "seed", "stop", "frequency_penalty", "presence_penalty")
 _ALIASES = {
+    "cache": "cache|cache_control|prompt_cache_breakpoint",
     "max_tokens": "max_tokens|max_output_tokens",
     "reasoning_effort": "reasoning.effort|support thinking|reasoning is mandatory|thinking mode",
     "reasoning_summary": "reasoning.summar(y|ies)",
