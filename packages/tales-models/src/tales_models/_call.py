@@ -56,14 +56,16 @@ class Call:
     def make(self) -> Reply:
         def send() -> Reply:
             endpoint = self.find_endpoint()
-            return self._reply(endpoint, *run(self._send(endpoint)), sent)
+            with endpoint.address_kept_out():
+                return self._reply(endpoint, *run(self._send(endpoint)), sent)
 
         return journal.call(self.messages, sent := dict(self.fields), send)
 
     async def amake(self) -> Reply:
         async def send() -> Reply:
             endpoint = self.find_endpoint()
-            return self._reply(endpoint, *await arun(self._send(endpoint)), sent)
+            with endpoint.address_kept_out():
+                return self._reply(endpoint, *await arun(self._send(endpoint)), sent)
 
         return await journal.acall(self.messages, sent := dict(self.fields), send)
 
@@ -84,9 +86,7 @@ class Call:
                     outcome = await self._attempt(endpoint, request, suspects)
                     if isinstance(outcome, Completion):
                         endpoint.options.confirm(suspects)
-                        if outcome.finish != "overflow" or (ours and not self.must_fit):
-                            return outcome, chosen
-                        outcome = _TRUNCATED
+                        return outcome, chosen
                     if outcome.kind is Kind.CACHE_FULL:
                         limit.slow_down()
                         tries_alone += alone()
@@ -112,7 +112,7 @@ class Call:
     async def _attempt(
         self, endpoint: "Endpoint", request: Request, suspects: list[Option]
     ) -> Completion | Failure:
-        """Send it once. A reply to a truncated prompt becomes an overflow, and probes count as its tokens."""
+        """Send it once. A reply to a truncated prompt is paid for, and becomes an overflow."""
 
         async def count(messages: list[Message]) -> int:
             call, brief = self.settings, {"max_tokens": 1}
@@ -121,20 +121,19 @@ class Call:
             probe = await endpoint.attempt(Request(messages, options, body, self.fields))
             if isinstance(probe, Failure):
                 return 0
-            spent.append(probe.tokens)
+            endpoint.meter.owed.append(probe.tokens)
             return probe.tokens.prompt
 
         truncation = endpoint.truncation
         if truncation and not self.must_fit and truncation.expected(request.messages):
             return _TRUNCATED
         outcome = await endpoint.attempt(request)
-        if not truncation or isinstance(outcome, Failure):
+        if not truncation or isinstance(outcome, Failure) or outcome.tokens.estimated:
             return outcome
-        spent = [tokens := outcome.tokens]
-        if await truncation.happened(request.messages, tokens.prompt, count):
-            outcome = Completion(finish="overflow")
-        prompt, output = sum(each.prompt for each in spent), sum(each.output for each in spent)
-        return outcome._replace(tokens=tokens._replace(prompt=prompt, output=output))
+        if await truncation.happened(request.messages, outcome.tokens.prompt, count):
+            endpoint.meter.owed.append(outcome.tokens)
+            return _TRUNCATED
+        return outcome
 
     def _reply(
         self, endpoint: "Endpoint", completion: Completion, chosen: RequestOptions, sent: Json

@@ -1,13 +1,18 @@
 """What all callers of one model share: its clients, its concurrency limit, and what it is known to reject."""
 
 import asyncio
+import logging
 import math
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from urllib.parse import urlsplit
 
+from tales import journal
 from tales.errors import UsageError
 from tales.journal import Reply
-from tales.redaction import bare_url, scrub
+from tales.redaction import HIDDEN, bare_url, scrub
 from tales_models._clients.anthropic import AnthropicClient
 from tales_models._clients.openai import OpenAIChatClient, OpenAIPluginClient, OpenAIResponsesClient
 from tales_models._clients.plugin import PluginClient
@@ -18,6 +23,7 @@ from tales_models._lookup import find_model, how_to_set_key
 from tales_models._options import OptionChooser
 from tales_models._prices import Meter
 from tales_models._request import Request
+from tales_models._retries import ModelFailed
 from tales_models._settings import Settings
 from tales_models._truncation import Truncation
 
@@ -48,6 +54,8 @@ class Endpoint:
 
         address = getattr(model, "api_base", None) or os.getenv(best.address_variable)
         self.name = f"{settings.llm} at {bare_url(address)}" if address else settings.llm
+        self._host = urlsplit(bare_url(address)).netloc if address else ""
+        self._address_shown = False
         self.truncation = Truncation() if address or "ollama" in type(model).__module__ else None
         provider = str(model.needs_key or "").upper()
         usual = [f"{provider}_API_KEY", f"{provider}_BASE_URL"] * bool(provider)
@@ -58,6 +66,19 @@ class Endpoint:
     def require_key(self) -> None:
         if self._model.needs_key and not self._model.key:
             raise UsageError(f"There is no API key for {self._settings.llm}. {self.key_advice}")
+
+    @contextmanager
+    def address_kept_out(self) -> Iterator[None]:
+        """Around a call. An episode stores its error, so the address goes to the terminal alone."""
+        try:
+            yield
+        except ModelFailed as error:
+            if self._host and journal.current.get():
+                error.args = (str(error).replace(self.name, self.llm).replace(self._host, HIDDEN),)
+                if not self._address_shown:
+                    self._address_shown = True
+                    logging.getLogger("tales.models").warning("A request to %s failed.", self.name)
+            raise
 
     async def attempt(self, request: Request) -> Completion | Failure:
         """Send a request once."""
