@@ -84,7 +84,7 @@ class Retries:
             self._replies_lately = self._limit.replies
         self._count += 1
         most = self._most if self._endpoint.reached else min(self._most, RETRIES_IF_NEVER_REACHED)
-        if self._count > most:
+        if self._count > most or failure.final:
             tries = f"{self._count} {'try' if self._count == 1 else 'tries'}"
             if failure.kind is Kind.UNREACHABLE or not self._endpoint.reached:
                 raise self._give_up(
@@ -93,6 +93,7 @@ class Retries:
                 )
             fewer = ", or lower --concurrency" if self._limit.most_in_flight > 1 else ""
             advice = f"If it is only slow, raise --request-timeout or --max-retries{fewer}."
+            advice = "Its server asked for no more tries." if failure.final else advice
             if failure.kind is Kind.TRANSIENT and self._limit.replies == self._replies_lately:
                 await self._test(chosen)  # there may be no other request to judge by
             if self._limit.replies > self._replies_lately:  # others get through, so the fault is this one's
@@ -113,4 +114,7 @@ class Retries:
     async def _test(self, chosen: RequestOptions) -> Completion | Failure | None:
         """Send the same options with a trivial message, to tell one bad request from a bad set-up."""
         request = Request([Message("user", TEST_MESSAGE)], chosen.options, chosen.body, {})
-        return None if self._forwarded else await self._endpoint.attempt(request)
+        outcome = None if self._forwarded else await self._endpoint.attempt(request)
+        if isinstance(outcome, Completion):
+            self._endpoint.meter.owed.append(outcome.tokens)
+        return outcome
