@@ -12,7 +12,7 @@ from tales import journal
 from tales.agent import Estimate
 from tales.errors import RunStopped, UsageError
 from tales.journal import Message, Reply
-from tales.redaction import hide
+from tales_hosting.redaction import hide
 from tales_models._call import Call
 from tales_models._completion import Tokens, at
 from tales_models._options import CallSettings

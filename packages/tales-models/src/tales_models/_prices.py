@@ -8,7 +8,7 @@ import genai_prices
 
 from tales.errors import UsageError
 from tales.journal import Usage
-from tales.redaction import bare_url
+from tales_hosting.redaction import bare_url
 from tales_models._completion import Tokens
 from tales_models._lookup import is_hosted
 from tales_models._settings import Settings
@@ -94,7 +94,3 @@ def _listing(model: Any) -> genai_prices.types.PriceCalculation | None:
             bare = name.removeprefix(f"{model.needs_key}/")
             return genai_prices.calc_price(nothing, bare, provider_id=model.needs_key)
     return None
-
-
-def find_price(model: Any, settings: Settings) -> Price:
-    return Meter(model, settings).price

@@ -8,10 +8,10 @@ from functools import partial
 from typing import Any
 
 from tales.errors import RunStopped, TalesError
-from tales.redaction import scrub
 from tales.store import Call, Choice, EpisodeFile, EpisodeLog, Record, RunWriter, Step, find_runs
 from tales.text import plain
 from tales_hosting import AgentSpec, MemoryLost, agent_build, failure, open_episode, play
+from tales_hosting.redaction import scrub
 from tales_web._addresses import Entry
 from tales_web._game import Game, Host
 

@@ -9,7 +9,6 @@ from typing import Any
 from tales.adapter import Protocol
 from tales.errors import UsageError
 from tales.store import EpisodeLog, Usage
-from tales.text import write_sheet
 from tales_benchmark._extras import require_extra
 from tales_benchmark._interop.export import Request
 from tales_benchmark._report.labels import distinct_ids, labels
@@ -17,6 +16,7 @@ from tales_benchmark._report.output import replacing, text_file
 from tales_benchmark._report.transcript import entries
 from tales_benchmark._results.special_commands import KINDS, kinds_by_step
 from tales_benchmark.results import EpisodeResult, RunResult
+from tales_hosting.text import write_sheet
 
 Row = dict[str, Any]
 Columns = dict[str, type]

@@ -12,12 +12,14 @@ from pydantic import JsonValue
 
 from tales._run.episodes import EpisodeLog, Sink
 from tales._run.messages import Message, as_messages, storable_json
+from tales._run.migrations import as_asked_then
 from tales._run.records import Call, Note, Reply
-from tales._run.requests import difference, new_characters, spell_out, with_reply
+from tales._run.requests import spell_out, with_reply
 from tales.agent import Resign
 from tales.errors import RunStopped, TalesError
 from tales.journal import acting, current, models_built
 from tales_hosting._agent.calling import MemoryLost
+from tales_hosting._agent.difference import difference, new_characters
 
 _MUCH_NEW_TEXT = 1000
 
@@ -259,7 +261,7 @@ class Journal:
     def _recall(self, messages: list[Message]) -> Reply | None:
         stored = self._stored
         for place, (sent, _) in enumerate(stored):
-            if same_request(sent, messages):
+            if same_request(sent, as_asked_then(self._past.header.format, sent, messages)):
                 return stored.pop(place)[1]
         if self._step > len(self._past.steps):
             if self._past.status != "finished":

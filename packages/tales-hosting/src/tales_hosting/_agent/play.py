@@ -13,7 +13,6 @@ from tales._run.records import Choice, Note, Record
 from tales.agent import PastStep, Resign, Thought
 from tales.episode import Episode
 from tales.errors import RunStopped, TalesError
-from tales.redaction import scrub
 from tales.text import storable
 from tales_hosting._agent.calling import (
     NO_WAY_BACK,
@@ -27,6 +26,7 @@ from tales_hosting._agent.calling import (
 from tales_hosting._agent.info import WatchedInfo, flag_for
 from tales_hosting._agent.journal import Diverged, Journal, OutOfCalls
 from tales_hosting._replay import other_setup, replay
+from tales_hosting.redaction import scrub
 
 
 def play(

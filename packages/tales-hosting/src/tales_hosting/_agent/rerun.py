@@ -10,6 +10,7 @@ from pydantic import JsonValue
 from tales._game.steps import End, Step
 from tales._run.episodes import EpisodeLog, Sink
 from tales._run.messages import storable_json
+from tales._run.migrations import as_asked_then
 from tales._run.records import Message, Reply
 from tales.agent import Thought
 from tales.episode import Episode
@@ -122,6 +123,7 @@ class _StoredReplies(Journal):
         if self._next is None or self._next[0].step != step:
             raise _Differs(f"at step {step}, the agent calls its model, and the log has no such call")
         call, sent, sent_options = self._next
+        messages = as_asked_then(self._past.header.format, sent, messages)
         pairs = zip_longest(sent, messages, fillvalue=Message("", ""))
         for stored, made in () if same_request(sent, messages) else pairs:
             if not same_message(stored, made):

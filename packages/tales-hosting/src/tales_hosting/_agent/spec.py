@@ -13,7 +13,6 @@ from tales._game.info import require_assists
 from tales._run.identity import RunSettings, new_origin
 from tales.agent import AGENTS, Agent, Registration
 from tales.errors import TalesError, UsageError
-from tales.redaction import guessed_secrets, scrub
 from tales.text import require_known
 from tales_hosting._agent.calling import build_agent, call_hook
 from tales_hosting._agent.file_flags import Content, contents_of, require_same_weights
@@ -21,6 +20,7 @@ from tales_hosting._agent.finding import find_agent
 from tales_hosting._agent.identity import Source, agent_params, all_params, is_installed, plugin_code
 from tales_hosting._agent.journal import outside_episodes
 from tales_hosting.arguments import actions_of
+from tales_hosting.redaction import guessed_secrets, scrub
 
 
 class Identity(NamedTuple):

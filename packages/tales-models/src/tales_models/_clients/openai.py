@@ -14,7 +14,7 @@ import openai
 from llm.default_plugins.openai_models import Chat, Responses
 
 from tales.journal import Message, ToolCall
-from tales.redaction import bare_url, basic_login
+from tales_hosting.redaction import bare_url, basic_login
 from tales_models._clients.caching import OPENAI_MARK, mark_of, mark_turns
 from tales_models._clients.http import JSON, Transport
 from tales_models._clients.plugin import PluginClient
