@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 
 from tales import journal
 from tales.journal import Message, Reply
-from tales.redaction import hide
 from tales.rollout import split_thinking
 from tales.text import storable
+from tales_hosting.redaction import hide
 from tales_models._completion import Completion
 from tales_models._failures import Failure, Kind
 from tales_models._loop import arun, run

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from tales import journal
 from tales.errors import UsageError
 from tales.journal import Reply
-from tales.redaction import HIDDEN, bare_url, scrub
+from tales_hosting.redaction import HIDDEN, bare_url, scrub
 from tales_models._clients.anthropic import AnthropicClient
 from tales_models._clients.openai import OpenAIChatClient, OpenAIPluginClient, OpenAIResponsesClient
 from tales_models._clients.plugin import PluginClient

@@ -5,14 +5,12 @@ rewritten, as its id is their hash. What it did not record is made up for here.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from itertools import product
-from typing import Any
 
 from tales._rollout.history import CUT
 from tales._run.identity import SOURCE, RunSettings
 from tales._run.messages import Message
-from tales.redaction import HIDDEN, is_secret, may_be_key, recordable
 
 Places = set[tuple[int, int]]
 """Pairs of an instance and a repeat."""
@@ -50,31 +48,6 @@ def as_asked_then(format: int, stored: list[Message], messages: list[Message]) -
     ]
 
 
-def unrecorded(params: Mapping[str, Any], stored: RunSettings) -> list[str] | None:
-    """Compare an agent's parameters with those of a run that may have recorded fewer, or more.
-
-    Args:
-        params: The agent's.
-        stored: That run's settings.
-
-    Returns:
-        The names of those that it did not record, or `None` if any other differs. An empty list means the
-        same agent, even if the ids differ: a key that it recorded changes nothing.
-    """
-    here, there = dict(_leaves(params)), dict(_leaves(recordable(stored.params)))
-    unknown = []
-    for path in here | there:
-        ours, theirs = here.get(path), there.get(path)
-        if ours == theirs or (ours == HIDDEN and theirs is None and stored.params.get(path[0]) is not None):
-            continue
-        taken_for_a_key = theirs is None and may_be_key(path[0], ours) and not is_secret(path[0], ours)
-        if ours is not None and (theirs == HIDDEN or taken_for_a_key):
-            unknown.append(path[-1])
-        else:
-            return None
-    return unknown
-
-
 def infer_planned(
     repeats: int, planned: Mapping[str, Mapping[int, int]], stored: Mapping[str, Places]
 ) -> dict[str, Places]:
@@ -98,11 +71,3 @@ def infer_planned(
             if (variant, repeat) not in places:
                 places.update(product(range(variant + 1), range(repeat + 1)))
     return asked
-
-
-def _leaves(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
-    if isinstance(value, dict | list) and (value or not path):
-        for name, each in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _leaves(each, (*path, str(name)))
-    elif value != {}:
-        yield path, value if isinstance(value, str | None) else repr(value)  # as 1 == 1.0 == True
