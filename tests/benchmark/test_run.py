@@ -129,7 +129,8 @@ def test_a_call_with_no_price_does_not_reset_the_budget(scripted, paid, monkeypa
         patch.setenv("NO_PRICE", "1")
         scripted("--max-tokens", 60, "--concurrency", 1)
     assert len(paid()) == 6
-    assert "Calls of 10 tokens have no price" in scripted("--max-cost", 3, "--concurrency", 1)
+    assert "calls of 10 tokens have no price" in scripted("--max-cost", 3, code=2)
+    scripted("--max-cost", 3, "--max-tokens", 999, "--concurrency", 1)
     assert len(paid()) == 1
 
 

@@ -47,8 +47,8 @@ def test_the_history_goes_over_one_connection_and_is_cached(anthropic):
         assert [agent.act(room, 0, False, {}) for room in "AB"] == ["", "look"]
     request, cached = server.requests[1], {"cache_control": {"type": "ephemeral"}}
     assert request.messages == [
-        ("user", [{"type": "text", "text": "A\n> "}]),
-        ("assistant", [{"type": "text", "text": "(nothing)", **cached}]),
+        ("user", [{"type": "text", "text": "A\n> ", **cached}]),
+        ("assistant", [{"type": "text", "text": "(nothing)"}]),
         ("user", [{"type": "text", "text": "B\n> ", **cached}]),
     ]
     assert request.body["system"] == ZeroShotAgent.default_system_prompt

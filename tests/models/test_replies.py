@@ -90,18 +90,19 @@ def test_the_users_prices_come_first(prices, millionths):
 @pytest.mark.parametrize(
     ("figures", "usage"),
     [
-        ({"prompt_tokens": 7}, Usage(prompt=7)),
-        ({"prompt_tokens": 7, "prompt_cache_hit_tokens": 3}, Usage(prompt=7, cached=3)),
-        ({"completion_tokens": 2, "reasoning_tokens": 9}, Usage(reply=2, thinking=9)),
-        ({"prompt_tokens": "many", "completion_tokens": -1, "prompt_tokens_details": None}, Usage()),
+        ({"prompt_tokens": 70}, Usage(prompt=70, reply=1)),
+        ({"prompt_tokens": 7, "prompt_cache_hit_tokens": 3}, Usage(prompt=7, cached=3, reply=1)),
+        ({"completion_tokens": 2, "reasoning_tokens": 9}, Usage(prompt=7, reply=2, thinking=9)),
+        ({"prompt_tokens": "many", "completion_tokens": -1, "prompt_tokens_details": None}, Usage(prompt=7, reply=1)),
     ],
 )
-def test_partial_figures_count_as_far_as_they_go(figures, usage):
-    assert reply_to(Answer("look", usage=figures)).usage == usage
+def test_partial_figures_count_and_the_rest_is_estimated(figures, usage):
+    found = reply_to(Answer("look", usage=figures)).usage
+    assert found.model_copy(update={"cost": None}) == usage.model_copy(update={"estimated": True})
 
 
 def test_a_reply_with_no_figures_plays_and_is_noted():
     with ModelServer(in_turn(Answer("look", usage=None))) as server, journalled() as tape:
         reply = Model(api_base=server.url).complete(HELLO)
-    assert (reply.text, reply.usage) == ("look", Usage())
+    assert (reply.text, reply.usage.total, reply.usage.estimated) == ("look", 8, True)
     assert tape.notes("no-usage")
