@@ -2,16 +2,12 @@
 
 import shutil
 import sys
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from rich.console import Console
+from rich.console import Console
 
 
-def console(*, stderr: bool = False) -> "Console":
+def console(*, stderr: bool = False) -> Console:
     """A console that reads no markup, and cuts no table short when its output is piped."""
-    from rich.console import Console
-
     stream = sys.stderr if stderr else sys.stdout
     width = shutil.get_terminal_size().columns if stream.isatty() else 200
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)

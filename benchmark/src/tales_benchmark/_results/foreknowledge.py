@@ -9,6 +9,7 @@ from tales import registry
 from tales.adapter import Adapter, Spoilers
 from tales.mapping import COMPASS, movement, opposite, read_exits
 from tales.store import EpisodeLog, RunSettings
+from tales_benchmark._results.completion import INTERACTIVE_AGENTS
 
 Kind = Literal["name", "magic_word", "real_name", "real_compass"]
 
@@ -19,8 +20,6 @@ _REASONS: dict[Kind, str] = {
 }
 _TOOLS_WITHOUT_SPOILERS = {"play_action", "memory", "get_map", "list_games", "new_game"}
 """MCP tools that show nothing of a game but what its log holds. Any other assist may."""
-_ONE_PLAYER = ("human", "mcp")
-"""Agents whose repeats may all be played by one mind."""
 _WORD = re.compile(r"[^\W_]+")
 
 
@@ -80,7 +79,7 @@ class Judge:
                 unjudged=f"the log does not hold what the assists showed ({', '.join(assists)})"
             )
         name, earlier = header.series, header.attempt
-        if settings.agent in _ONE_PLAYER and not settings.learning:
+        if settings.agent in INTERACTIVE_AGENTS and not settings.learning:  # one mind may play every repeat
             name, earlier = f"{header.game}.i{header.variant}", header.repeat
         if not earlier:
             self._player = _Player(name, adapter, spoilers)

@@ -14,7 +14,7 @@ from tales_benchmark._interop.weights_and_biases import parents as wandb_parents
 from tales_benchmark._results.finding import find_readable_runs
 from tales_benchmark._runner.inherit import DIFFERS
 from tales_benchmark._runner.options import RunOptions
-from tales_hosting import RunMatcher, unrecorded
+from tales_hosting import RunMatcher
 
 log = logging.getLogger("tales")
 
@@ -98,32 +98,33 @@ def find_lineage(
         lineage = _best_match(matcher, games, options, comparable)
     else:
         named = map(matcher.comparable, _find_named(options.continue_from, nearby, options.log_dir))
-        lineage = _named(settings, games, options, [_vouched_for(run, settings) for run in named])
+        lineage = _named(settings, games, options, [_vouched_for(run, matcher) for run in named])
     stored = matcher.find(lineage.settings, nearby)
     if options.continue_from is not None:
         for parent in () if stored and stored.manifest.parents else lineage.parents:
             matcher.require_sure(parent)
     elif stored is None:
-        _explain_new_run(settings, comparable)
+        _explain_new_run(matcher, comparable)
     elif not options.force_all:  # a continued run keeps its parents when it is resumed without the flag
         lineage = Lineage(settings, [run for run in comparable if run.manifest.id in stored.manifest.parents])
     return replace(lineage, stored=stored.manifest.settings if stored else None)
 
 
-def _vouched_for(run: Run, settings: RunSettings) -> Run:
+def _vouched_for(run: Run, matcher: RunMatcher) -> Run:
     """By naming a run, the user says that what it did not record is as it is now."""
-    if unrecorded(settings.params, run.manifest.settings) is None:
+    if matcher.unrecorded(run.manifest.settings) is None:
         return run
-    theirs = run.manifest.settings.model_copy(update={"params": settings.params})
+    theirs = run.manifest.settings.model_copy(update={"params": matcher.settings.params})
     return replace(run, manifest=run.manifest.model_copy(update={"settings": theirs}))
 
 
-def _explain_new_run(settings: RunSettings, nearby: list[Run]) -> None:
+def _explain_new_run(matcher: RunMatcher, nearby: list[Run]) -> None:
     """Say why a stored run that is nearly this one is not resumed."""
+    settings = matcher.settings
     for run in reversed(nearby):
         theirs, folder = run.manifest.settings, run.folders[0]
         differences = settings.differences(theirs)
-        unknown = unrecorded(settings.params, theirs)
+        unknown = matcher.unrecorded(theirs)
         if differences.keys() == {"nb_steps"}:
             why = f"is the same run with {theirs.step_limit()} steps. Add --continue-from to reuse them"
         elif differences.keys() == {"learning"}:

@@ -120,6 +120,13 @@ class Machine:
         """
         return self._run(_typed(line), limit, None)
 
+    def peek(self, line: str) -> str | None:
+        """What the game would answer to a line, or `None` after a fault. The machine stays as it is."""
+        before = self.image()
+        answer = self.text if self.run(line) is Outcome.OK else None
+        self.load(before)
+        return answer
+
     def survey(
         self, lines: Sequence[str], watched: slice, phrase: str, limit: int, budget: int
     ) -> tuple[list[int], int]:

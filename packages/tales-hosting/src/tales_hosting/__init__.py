@@ -14,7 +14,7 @@ from tales_hosting._agent.calling import MemoryLost, can_resume
 from tales_hosting._agent.finding import agent_names, find_agent
 from tales_hosting._agent.identity import Source, agent_build
 from tales_hosting._agent.journal import CallEncoder, outside_episodes
-from tales_hosting._agent.matching import RunMatcher, unrecorded
+from tales_hosting._agent.matching import RunMatcher
 from tales_hosting._agent.play import failure, play, play_step
 from tales_hosting._agent.rerun import Rerun
 from tales_hosting._agent.spec import AgentSpec
@@ -44,5 +44,4 @@ __all__ = [
     "play_attempts",
     "play_step",
     "replay",
-    "unrecorded",
 ]

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from tales.adapter import Turn
-from tales_frotz import Outcome
 from tales_jericho._disguise.game import DisguisableGame
 
 _SCORE = re.compile(r"scored\s+(-?\d+)\s+points?\s+out\s+of")
@@ -40,7 +39,5 @@ class MurdacGame(DisguisableGame):
         return replace(turn, score=self._score)
 
     def _ask_for_score(self) -> str:
-        before = self.machine.image()
-        answered = self.machine.run("score") is Outcome.OK and self.machine.text
-        self.machine.load(before)
-        return answered if answered and answered.lstrip().startswith("If you quit now") else ""
+        answer = self.machine.peek("score") or ""
+        return answer if answer.lstrip().startswith("If you quit now") else ""

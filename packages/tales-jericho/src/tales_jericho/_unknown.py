@@ -12,7 +12,7 @@ from tales.adapter import Protocol, Turn
 from tales.errors import UsageError
 from tales.processes import python_environment
 from tales.settings import engine_timeout
-from tales_frotz import FrotzGame, Outcome
+from tales_frotz import FrotzGame
 
 _SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
     sixteen seventeen eighteen nineteen"""
@@ -71,11 +71,7 @@ class UnknownStory(FrotzGame):
         return Turn(text, self._score, 0, self._moves, won, ended and not won)
 
     def _ask_for_score(self) -> str:
-        machine, before = self.machine, self.machine.image()
-        answered = not machine.waits_for_key and machine.run("score") is Outcome.OK
-        answer = _words(machine.text) if answered else ""
-        machine.load(before)
-        return answer
+        return "" if self.machine.waits_for_key else _words(self.machine.peek("score") or "")
 
 
 def _words(text: str) -> str:

@@ -105,7 +105,6 @@ def unpack(archive: Path, folder: Path) -> None:
     Raises:
         Unavailable: The archive is damaged, or holds a path that leads outside the folder.
     """
-    import shutil
     import tarfile
     import zipfile
     import zlib

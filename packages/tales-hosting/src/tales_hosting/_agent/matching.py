@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -57,10 +57,29 @@ class RunMatcher:
             "files": files | theirs.files,
             "aliases": theirs.aliases if recorded else ours.aliases,
             "weights": {name: theirs.weights.get(name, said) for name, said in ours.weights.items()},
-            "params": ours.params if unrecorded(ours.params, theirs) == [] else theirs.params,
+            "params": ours.params if self.unrecorded(theirs) == [] else theirs.params,
         }
         views = {"settings": theirs.model_copy(update=update), "resumed_as": theirs}
         return replace(run, manifest=run.manifest.model_copy(update=views))
+
+    def unrecorded(self, stored: RunSettings) -> list[str] | None:
+        """Compare the agent's parameters with those of a run that may have recorded fewer, or more.
+
+        Returns:
+            The names of those that it did not record, or `None` if any other differs. An empty list means
+            the same agent, even if the ids differ: a key that it recorded changes nothing.
+        """
+        here, there = dict(_leaves(self.settings.params)), dict(_leaves(recordable(stored.params)))
+        unknown = []
+        for path in here | there:
+            ours, theirs, name = here.get(path), there.get(path), path[0]
+            if ours == theirs or (ours == HIDDEN and theirs is None and stored.params.get(name) is not None):
+                continue
+            taken_for_a_key = theirs is None and may_be_key(name, ours) and not is_secret(name, ours)
+            if ours is None or not (theirs == HIDDEN or taken_for_a_key):
+                return None
+            unknown.append(path[-1])
+        return unknown
 
     def find(self, settings: RunSettings, runs: Sequence[Run]) -> Run | None:
         """Find the stored run to resume.
@@ -172,31 +191,6 @@ class RunMatcher:
         unfinished = len(logs) < planned or any(status != "finished" for status, _ in logs)
         last = max(written for _, written in logs) + _LAST_STEP * unfinished
         return self._identity.files[name].modified <= last or (unfinished and not recorded)
-
-
-def unrecorded(params: Mapping[str, Any], stored: RunSettings) -> list[str] | None:
-    """Compare an agent's parameters with those of a run that may have recorded fewer, or more.
-
-    Args:
-        params: The agent's.
-        stored: That run's settings.
-
-    Returns:
-        The names of those that it did not record, or `None` if any other differs. An empty list means the
-        same agent, even if the ids differ: a key that it recorded changes nothing.
-    """
-    here, there = dict(_leaves(params)), dict(_leaves(recordable(stored.params)))
-    unknown = []
-    for path in here | there:
-        ours, theirs = here.get(path), there.get(path)
-        if ours == theirs or (ours == HIDDEN and theirs is None and stored.params.get(path[0]) is not None):
-            continue
-        taken_for_a_key = theirs is None and may_be_key(path[0], ours) and not is_secret(path[0], ours)
-        if ours is not None and (theirs == HIDDEN or taken_for_a_key):
-            unknown.append(path[-1])
-        else:
-            return None
-    return unknown
 
 
 def _leaves(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from tales.adapter import Inspection, OptionValue, Protocol, Turn
-from tales_frotz import Outcome
 from tales_jericho._disguise.translation import Translation, translation
 from tales_jericho._game import JerichoGame
 
@@ -85,13 +84,7 @@ def _unless_an_answer(game: JerichoGame, command: str, translated: str) -> str:
 
 
 def _takes_n_for_no(game: JerichoGame) -> bool:
-    reply = _reply(game, "n")
+    peek = game.machine.peek
+    reply = peek("n")
     # In a scene that ignores commands, they all get one reply.
-    return reply == _reply(game, "no") and not reply == _reply(game, "north") == _reply(game, "y")
-
-
-def _reply(game: JerichoGame, line: str) -> str | None:
-    machine, before = game.machine, game.machine.image()
-    reply = machine.text if machine.run(line) is Outcome.OK else None
-    machine.load(before)
-    return reply
+    return reply == peek("no") and not reply == peek("north") == peek("y")
