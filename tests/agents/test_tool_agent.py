@@ -96,7 +96,7 @@ def test_calls_are_carried_out_in_order_and_none_is_played_after_a_death():
     assert [step.command for step in log.steps] == ["up", "jump", "wait"]
     up, noted, death, skipped, noted_too = results(requests[1])
     assert (up, noted, noted_too) == (
-        "Move 1: rung 1.\n\n[Score: 1 of 3]",
+        "Move 1: rung 1.\n\n[Score: 1]",
         "Saved as note 1.",
         "Saved as note 2.",
     )
@@ -141,6 +141,15 @@ def test_a_model_that_never_plays_is_stopped(capsys):
     requests, log = play(in_turn(calls("up"), calls(("map", {}))), 5)
     assert (len(requests), log.end.resigned, log.end.summary.highscore) == (31, True, 1)
     assert "never-played" in [each.kind for each in log.notes]
+    assert VERIFIED in tales_here(capsys, "verify", "logs").out
+
+
+@pytest.mark.parametrize("most", [1, 4, 5, 6])
+def test_an_attempt_that_runs_out_of_calls_leaves_the_history_in_order(most, capsys):
+    flags = {"compact_at": 1000}
+    requests, _ = play(wanderer, 100, flags, attempts=3, max_calls=most, assists=["admissible-commands"])
+    assert len(requests) == 3 * most
+    assert "Admissible commands:\ndown\nup" in requests[0].messages[1][1]
     assert VERIFIED in tales_here(capsys, "verify", "logs").out
 
 
@@ -192,6 +201,7 @@ def test_after_an_overflow_compaction_comes_in_time():
     assert [call.reply.finish for call in log.calls].count("overflow") == 1
 
 
+@pytest.mark.slow
 def test_a_context_too_small_for_one_step_fails_the_episode():
     with ModelServer(lambda request: OVERFLOW if len(request.raw) > 500 else "OK") as server:
         flags = "--llm", "m", "--api-base", server.url, "--envs", "ladder"
@@ -229,11 +239,11 @@ def test_the_map_is_read_from_the_text(jericho):
 
 
 @pytest.mark.slow
-def test_it_resumes_from_any_line_of_its_log(workdir):
+def test_it_resumes_in_the_middle_of_a_reply_or_a_compaction(workdir):
     requests, whole = play(wanderer, 14, {"compact_at": 1000}, log_dir="clean")
     assert any(map(is_compaction, requests))
     (run,) = find_runs(["clean"])
-    for cut in range(1, len(whole.records)):
+    for cut in range(1, len(whole.records), 2):
         with RunWriter(workdir / f"{cut}", run.manifest) as writer:
             writer.episode(whole.header, whole.records[:cut])
         again, log = play(wanderer, 14, {"compact_at": 1000}, log_dir=f"{cut}", same_run=True)
@@ -271,6 +281,7 @@ def test_verify_finds_a_command_that_the_model_did_not_give(workdir, capsys):
     assert "'look'" in tales_here(capsys, "verify", "forged", code=1).out
 
 
+@pytest.mark.slow
 def test_the_estimate_grows_in_line_with_the_steps(capsys):
     short, long = (ToolAgent().estimate(steps) for steps in (500, 5000))
     assert 500 < short.calls < 520

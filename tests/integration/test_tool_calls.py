@@ -22,6 +22,7 @@ from tales import Agent, Episode
 from tales.errors import RunStopped, UsageError
 from tales.journal import Message, Reply, ToolCall
 from tales.store import Call, EpisodeLog
+from tales_agents.tool_agent import ToolAgent
 from tales_hosting import CallEncoder, Rerun, replay
 from tales_hosting._agent.journal import Journal
 from tales_models import Model, RequestRejected
@@ -261,3 +262,25 @@ def test_a_run_with_tool_calls_is_exported_and_checked(tmp_path):
         "Thought 1.",
         2,
     )
+
+
+@pytest.mark.slow
+def test_the_agent_tools_goes_on_through_attempts_and_compactions(provider, toy, workdir):
+    model, server = provider
+
+    class OneTool(ToolAgent):
+        note = map = None
+
+        def __init__(self):
+            super().__init__(compact_at=1000, reasoning_effort=2000)
+            self.model = model
+
+        def play(self, command: str):
+            """Send one move."""
+            return command
+
+    tales_benchmark.run(OneTool, "ladder", nb_steps=41, attempts=2, quiet=True)
+    logs = episodes("logs").values()
+    assert [(log.status, len(log.steps)) for log in logs] == [("finished", 41)] * 2
+    assert b"Your summary of the play so far:\\nNo tools." in server.requests[-1].raw
+    assert server.count == sum(len(log.calls) for log in logs)

@@ -144,7 +144,7 @@ class ToolAgent(Agent):
         history, lines = self._history, [obs.strip()]
         if (score := infos.get("score")) != self._score:
             self._score = score
-            lines.append(f"[Score: {score} of {infos.get('max_score')}]")
+            lines.append(f"[Score: {score}]")  # its maximum would give away a disguised game
         if commands := infos.get("admissible_commands"):
             lines.append("\n".join(["Admissible commands:", *commands]))
         text = "\n\n".join(filter(None, lines))
