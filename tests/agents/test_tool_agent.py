@@ -146,8 +146,11 @@ def test_a_model_that_never_plays_is_stopped(capsys):
 
 @pytest.mark.parametrize("most", [1, 4, 5, 6])
 def test_an_attempt_that_runs_out_of_calls_leaves_the_history_in_order(most, capsys):
+    def reply(request):
+        return "Waited." if is_compaction(request) else calls("wait", note("Hm."), "jump")
+
     flags = {"compact_at": 1000}
-    requests, _ = play(wanderer, 100, flags, attempts=3, max_calls=most, assists=["admissible-commands"])
+    requests, _ = play(reply, 100, flags, attempts=3, max_calls=most, assists=["admissible-commands"])
     assert len(requests) == 3 * most
     assert "Admissible commands:\ndown\nup" in requests[0].messages[1][1]
     assert VERIFIED in tales_here(capsys, "verify", "logs").out
