@@ -31,10 +31,21 @@ def test_a_limit_keeps_the_last_steps_and_says_so_only_once_it_cuts():
     assert played(2, context_limit=2).messages("Now.") == played(2).messages("Now.")
     assert played(5, context_limit=1).messages("Now.") == [
         ("system", "Play."),
-        ("user", "[Earlier steps have been cut.]\n\nRoom 5.\n> "),
+        ("user", "Room 1.\n\n[Earlier steps have been cut.]\n\nRoom 5.\n> "),
         ("assistant", "go 5\n"),
         ("user", "Now.\n> "),
     ]
+
+
+@pytest.mark.parametrize("conversation", [True, False])
+@pytest.mark.parametrize("protocol", ["standard", "paper"])
+def test_the_opening_outlasts_every_cut_except_under_paper(protocol, conversation):
+    history = played(5, context_limit=3, protocol=protocol, conversation=conversation)
+    for _ in range(3):
+        while history.shorten():
+            pass
+        history.add("Later.", "wait")
+        assert str(history.messages("Now.")).count("Room 1.") == (protocol == "standard")
 
 
 def test_a_limit_below_one_is_refused():
@@ -47,7 +58,7 @@ def test_shortening_drops_a_quarter_until_nothing_is_left():
     while history.shorten():
         kept.append(history.kept)
     assert kept == [6, 4, 3, 2, 1, 0]
-    assert history.messages("Now.")[1:] == [("user", "[Earlier steps have been cut.]\n\nNow.\n> ")]
+    assert history.messages("Now.")[1:] == [("user", "Room 1.\n\n[Earlier steps have been cut.]\n\nNow.\n> ")]
 
 
 def test_each_request_begins_with_the_last_one_after_a_cut_too():

@@ -78,7 +78,7 @@ def test_exact_messages_across_a_restart_a_cut_context_and_a_resume(agent, conve
             texts += [f"{log.observation(step)}\n\n{THINK}", *([] if thinking else ["A plan.\n", ACT])]
         else:
             texts.append(f"{log.observation(step)}\n> ")
-        texts[0] = texts[0] if first == 1 else CUT + texts[0]
+        texts[0] = texts[0] if first == 1 else f"{log.opening.text}\n\n{CUT}{texts[0]}"
         texts = texts if conversation else ["".join(texts)]
         return [("system", system), *((("user", "assistant")[n % 2], text) for n, text in enumerate(texts))]
 

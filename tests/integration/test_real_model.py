@@ -34,13 +34,22 @@ pytestmark = pytest.mark.skipif(
 
 @pytest.fixture(scope="module")
 def llama(tmp_path_factory):
+    yield from serve(tmp_path_factory.mktemp("llama") / "server.log", "-np", "1")
+
+
+@pytest.fixture
+def shared_llama(tmp_path):
+    """By default its four slots share one cache."""
+    yield from serve(tmp_path / "server.log")
+
+
+def serve(output, *flags):
     assert shutil.which("llama-server"), "llama-server is not on PATH"
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
-    output = tmp_path_factory.mktemp("llama") / "server.log"
     command = ["llama-server", "-m", os.environ["TALES_TESTS_GGUF"], "--alias", "smol", "-c", str(CONTEXT)]
-    command += ["--host", "127.0.0.1", "--port", str(port), "-t", "1", "-np", "1", "--offline", "--no-webui"]
+    command += ["--host", "127.0.0.1", "--port", str(port), "-t", "1", *flags, "--offline", "--no-webui"]
     with output.open("w") as file, subprocess.Popen(command, stdout=file, stderr=file) as server:
         try:
             while not is_up(port):
@@ -73,6 +82,19 @@ def test_it_finishes_each_framework_through_a_real_overflow(agent, llama, tmp_pa
     assert overflowed
     assert all("context-cut" in [note.kind for note in log.notes] for log in overflowed)
     tales("verify", tmp_path)
+
+
+@pytest.mark.timeout(1800)
+def test_requests_that_fill_the_shared_cache_together_keep_their_history(shared_llama, tmp_path):
+    need_games(GAMES[0])
+    tales(
+        *("run", "zero-shot", "--llm", "smol", "--api-base", shared_llama, "-o", "max_tokens", "16"),
+        *("--envs", GAMES[0], "--repeats", 4, "--nb-steps", 4, "--concurrency", 4),
+        *("--log-dir", tmp_path / "logs"),
+    )
+    assert "Context size has been exceeded" in (tmp_path / "server.log").read_text()
+    logs = episodes(tmp_path / "logs").values()
+    assert [(log.status, len(log.calls)) for log in logs] == [("finished", 4)] * 4
 
 
 @pytest.mark.timeout(1800)

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import PositiveInt
 
 from tales import journal
+from tales.adapter import Protocol
 from tales.agent import Agent, Estimate
 from tales.errors import UsageError
 from tales.journal import Message
@@ -24,6 +25,7 @@ _NEED_A_MODEL = ("api_base", "key", "option", "extra_body", "leave_out", "system
 
 
 class _Flags(Flags):
+    protocol: Protocol = "standard"
     seed: int = DEFAULT_SEED
     without: frozenset[str] = frozenset()
     act_temp: Temperature = 0.0

@@ -77,5 +77,6 @@ def _words(messages: list[Message]) -> int:
 
 def _padded(messages: list[Message]) -> list[Message]:
     place = next((place for place, message in enumerate(messages) if message.role != "system"), 0)
-    longer = messages[place]._replace(content=_PADDING + messages[place].content)
+    # The number keeps it from matching an earlier probe, as some servers don't count what they have cached.
+    longer = messages[place]._replace(content=f"{_words(messages)} {_PADDING}{messages[place].content}")
     return [*messages[:place], longer, *messages[place + 1 :]]
