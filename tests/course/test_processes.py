@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from support.processes import running, wait_until
-from tales_course import _processes as processes
+from tales_hosting import processes
 
 SLEEPER = ["sh", "-c", "trap '' TERM; sleep 600 & echo $! > pid.partial; mv pid.partial pid; wait"]
 
@@ -39,7 +39,7 @@ def test_an_interruption_ends_it(tmp_path):
 
 def test_killing_the_grader_ends_it(tmp_path):
     code = (
-        "import os, threading; from tales_course._processes import run;"
+        "import os, threading; from tales_hosting.processes import run;"
         f"run({SLEEPER}, cwd='.', env=os.environ, watch=lambda: None, cancel=threading.Event())"
     )
     with subprocess.Popen([sys.executable, "-c", code], cwd=tmp_path) as grader:

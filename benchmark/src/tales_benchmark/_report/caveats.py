@@ -111,6 +111,7 @@ def caveats(result: RunResult) -> Iterator[Caveat]:
     yield from map(Caveat, [*_on_play(result), *on_absent_episodes(result), *_on_replies(result)])
     notes = _grouped((note.kind, episode.key) for episode in result.episodes for note in episode.notes)
     examples = {note.kind: note.message for episode in result.episodes[::-1] for note in episode.notes[::-1]}
+    notes.pop("harness-output", None)  # it is for whoever reads the episode, and says nothing of the score
     for kind, keys in notes.items():
         yield Caveat(f"Noted in {count(len(keys), 'episode')} ({some(keys)}), {kind}:", [examples[kind]])
     yield from (Caveat(f"Warning: {warning}") for warning in result.manifest.warnings)

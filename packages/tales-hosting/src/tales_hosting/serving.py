@@ -9,9 +9,10 @@ import os
 import signal
 import socket
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from typing import TYPE_CHECKING
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
 from tales.errors import UsageError
 from tales.limits import REQUEST_BYTES
@@ -21,8 +22,18 @@ from tales_hosting.commandline import handle_stop_signals, whole_number
 if TYPE_CHECKING:
     from mcp.server.transport_security import TransportSecuritySettings
     from starlette.types import ASGIApp
+    from uvicorn import Server
 
-__all__ = ["add_http_arguments", "address", "is_private", "listen", "serve_http", "trusted", "until_stopped"]
+__all__ = [
+    "add_http_arguments",
+    "address",
+    "in_background",
+    "is_private",
+    "listen",
+    "serve_http",
+    "trusted",
+    "until_stopped",
+]
 
 log = logging.getLogger("tales.serving")
 
@@ -97,12 +108,29 @@ def trusted(*names: str) -> "TransportSecuritySettings":
 
 def serve_http(app: "ASGIApp", listener: socket.socket) -> None:
     """Serve an application on a listening socket, until the process ends."""
+    _server(app).run([listener])
+
+
+@contextmanager
+def in_background(app: "ASGIApp", listener: socket.socket) -> Iterator[None]:
+    """Serve an application on a listening socket, from a thread, until the block ends."""
+    server = _server(app, log_config=None, timeout_graceful_shutdown=2)
+    thread = threading.Thread(target=server.run, args=([listener],), name="tales-server", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        server.should_exit = True
+        thread.join()
+
+
+def _server(app: "ASGIApp", **options: Any) -> "Server":
     import uvicorn
     from mcp.server.transport_security import RequestBodyLimitMiddleware
 
     app = RequestBodyLimitMiddleware(app, REQUEST_BYTES)
-    config = uvicorn.Config(app, log_level="warning", access_log=False, ws_max_size=REQUEST_BYTES)
-    uvicorn.Server(config).run([listener])
+    config = uvicorn.Config(app, log_level="warning", access_log=False, ws_max_size=REQUEST_BYTES, **options)
+    return uvicorn.Server(config)
 
 
 def until_stopped(serve: Callable[[], object]) -> int:

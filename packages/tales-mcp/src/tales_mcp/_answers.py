@@ -3,10 +3,11 @@
 A function's docstring is its tool's description.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from tales import registry
+from tales.adapter import Inspection
 from tales.scoring import out_of
 from tales.store import RESTARTING, Step
 from tales_hosting.served_game import ServedGame
@@ -87,28 +88,24 @@ def location(game: ServedGame) -> Answer:
 
 def inventory(game: ServedGame) -> Answer:
     """List what you are carrying."""
-    unknown = "This game's engine can't tell what you carry. Play `inventory`, which costs a step."
-    return _listing(game.inspection.inventory, "You are carrying", "You are carrying nothing.", unknown)
+    return _inventory(game.inspection)
 
 
 def objects_here(game: ServedGame) -> Answer:
     """List the objects in the room."""
-    unknown = "This game's engine can't tell what is here. Play `look`, which costs a step."
-    return _listing(game.inspection.objects_here, "Objects here", "The engine lists no object here.", unknown)
+    return _objects_here(game.inspection)
 
 
 def objects(game: ServedGame) -> Answer:
     """List the names of all the game's objects, seen or not."""
-    unknown = "This game's engine can't list its objects."
-    return _listing(game.inspection.objects, "The game's objects", "The engine lists no object.", unknown)
+    return _objects(game.inspection)
 
 
 def valid_actions(game: ServedGame) -> Answer:
     """List commands that the game accepts now. The list can be incomplete: others may work too."""
     if game.episode.over:
         return Answer("The game is over, so no command can be played.", {"items": []})
-    unknown = "This game's engine found no command here. One may still work."
-    return _listing(game.admissible_commands(), "Valid actions", unknown, unknown)
+    return _valid_actions(game.admissible_commands())
 
 
 def get_map(game: ServedGame) -> Answer:
@@ -137,6 +134,64 @@ def list_games(framework: str = "") -> Answer:
 
 
 QUERIES = (memory, location, inventory, objects_here, objects, valid_actions, get_map)
+
+
+def observed(observation: str, info: Mapping[str, Any], over: bool) -> Answer:
+    """The answer to `play_action` in a run, from what an agent is told."""
+    text = f"{_trimmed(observation)}\n\n{_status(info['score'], info['moves'])}"
+    text += f"\n\n{ENDED.text}" if over else ""
+    # Some clients show their model the data in place of the text.
+    return Answer(text, {"text": text, "over": over} | {k: info[k] for k in ("score", "max_score", "moves")})
+
+
+def _location(seen: Inspection) -> Answer:
+    known = f"Room: {seen.room or 'unnamed'}\nId: {seen.room_id or 'unknown'}"
+    text = known if seen.room or seen.room_id else "Unknown: this game's engine can't tell."
+    return Answer(text, {"name": seen.room, "id": seen.room_id})
+
+
+def _inventory(seen: Inspection) -> Answer:
+    unknown = "This game's engine can't tell what you carry. Play `inventory`, which costs a step."
+    return _listing(seen.inventory, "You are carrying", "You are carrying nothing.", unknown)
+
+
+def _objects_here(seen: Inspection) -> Answer:
+    unknown = "This game's engine can't tell what is here. Play `look`, which costs a step."
+    return _listing(seen.objects_here, "Objects here", "The engine lists no object here.", unknown)
+
+
+def _objects(seen: Inspection) -> Answer:
+    unknown = "This game's engine can't list its objects."
+    return _listing(seen.objects, "The game's objects", "The engine lists no object.", unknown)
+
+
+def _valid_actions(commands: Sequence[str] | None) -> Answer:
+    unknown = "This game's engine found no command here. One may still work."
+    return _listing(commands, "Valid actions", unknown, unknown)
+
+
+def _walkthrough(commands: Sequence[str] | None) -> Answer:
+    unknown = "This game has no walkthrough."
+    return _listing(commands, "Walkthrough", unknown, unknown)
+
+
+class AssistedTool(NamedTuple):
+    """A tool that a harness has if an assist puts `key` into `info`. `answer` is given its value."""
+
+    key: str
+    answer: Callable[[Any], Answer]
+    description: str | None
+
+
+ASSISTED = {
+    "location": AssistedTool("inspection", _location, location.__doc__),
+    "inventory": AssistedTool("inspection", _inventory, inventory.__doc__),
+    "objects_here": AssistedTool("inspection", _objects_here, objects_here.__doc__),
+    "objects": AssistedTool("inspection", _objects, objects.__doc__),
+    "valid_actions": AssistedTool("admissible_commands", _valid_actions, valid_actions.__doc__),
+    "walkthrough": AssistedTool("extra.walkthrough", _walkthrough, "List commands that win from the start."),
+}
+ENDED = Answer("GAME OVER: the episode has ended. Stop here.", {"over": True})
 
 
 def _describe_ending(game: ServedGame, step: Step) -> str | None:

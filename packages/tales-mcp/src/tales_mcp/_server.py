@@ -1,6 +1,5 @@
 """The MCP server: each tool finds its game, waits its turn, and works on a thread."""
 
-import inspect
 import secrets
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -89,10 +88,10 @@ class _Tools:
         # The lock is fair, so commands that were sent together are played in the order that they came.
         async with self._queues.setdefault(handle, anyio.Lock()):
             try:
-                text, data = await anyio.to_thread.run_sync(work, limiter=self._threads)
+                answer = await anyio.to_thread.run_sync(work, limiter=self._threads)
             except TalesError as error:
                 raise ToolError(str(error)) from error
-        return CallToolResult(content=[TextContent(type="text", text=text)], structured_content=data)
+        return as_result(answer)
 
 
 class _OneGame(_Tools):
@@ -154,30 +153,44 @@ class _ManyGames(_Tools):
         return await self._work(handle, lambda: self.service.ask(handle, question))
 
 
-def build_server(service: GameService, offered: Collection[str], *, handles: bool) -> MCPServer:
-    server = MCPServer(
+def as_result(answer: Answer) -> CallToolResult:
+    return CallToolResult(
+        content=[TextContent(type="text", text=answer.text)], structured_content=answer.data
+    )
+
+
+def new_server(instructions: str) -> MCPServer:
+    return MCPServer(
         "tales",
         title="TALES text adventures",
-        instructions=_instructions(service, offered, handles),
+        instructions=instructions,
         version=tales.__version__,
         log_level=None,
     )
 
-    def offer(name: str, tool: Callable[..., Any], description: str | None, read_only: bool) -> None:
-        if name in offered:
-            ends_game = name == "new_game"
-            hints = ToolAnnotations(
-                read_only_hint=read_only, destructive_hint=ends_game, open_world_hint=False
-            )
-            description = " ".join((description or "").split())
-            server.add_tool(tool, name, description=description, annotations=hints, structured_output=False)
 
+def offer(server: MCPServer, name: str, tool: Callable[..., Any], description: str | None) -> None:
+    hints = ToolAnnotations(
+        read_only_hint=name not in ("play_action", "new_game"),
+        destructive_hint=name == "new_game",
+        open_world_hint=False,
+    )
+    description = " ".join((description or "").split())
+    server.add_tool(tool, name, description=description, annotations=hints, structured_output=False)
+
+
+def build_server(service: GameService, offered: Collection[str], *, handles: bool) -> MCPServer:
+    server = new_server(_instructions(service, offered, handles))
     tools = _ManyGames(service) if handles else _OneGame(service)
-    offer("play_action", tools.play_action, inspect.getdoc(answers.play_action), read_only=False)
-    for question in answers.QUERIES:
-        offer(question.__name__, tools.query(question), inspect.getdoc(question), read_only=True)
-    offer("list_games", tools.list_games, inspect.getdoc(answers.list_games), read_only=True)
-    offer("new_game", tools.new_game, tools.new_game_description, read_only=False)
+    every: list[tuple[str, Callable[..., Any], str | None]] = [
+        ("play_action", tools.play_action, answers.play_action.__doc__),
+        *((question.__name__, tools.query(question), question.__doc__) for question in answers.QUERIES),
+        ("list_games", tools.list_games, answers.list_games.__doc__),
+        ("new_game", tools.new_game, tools.new_game_description),
+    ]
+    for name, tool, description in every:
+        if name in offered:
+            offer(server, name, tool, description)
     return server
 
 

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable
 from operator import itemgetter
 from typing import Any
 
-from tales.redaction import without_login
-from tales.text import plain, write_sheet
+from tales.text import plain
 from tales_course._results import Grade, Rules, Trial
+from tales_hosting.redaction import without_login
+from tales_hosting.text import write_sheet
 
 
 def as_csv(grades: list[Grade]) -> str:

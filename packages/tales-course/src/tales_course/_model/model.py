@@ -1,11 +1,11 @@
 """Ask the teacher's model within a budget, and tell whose fault a failure is."""
 
-import json
 import threading
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from tales.errors import RunStopped
+from tales.journal import Reply
 from tales_course._model.providers import Provider
 from tales_models import ModelFailed, RequestRejected
 
@@ -15,13 +15,6 @@ NO_MODEL = "it needs a model: give --llm, or set HF_TOKEN"
 
 _FAILURES_IN_A_ROW = 5
 _ORDINARY_REQUEST = {"messages": [{"role": "user", "content": "Say yes."}], "temperature": 0.0, "seed": 1}
-
-
-class Reply(NamedTuple):
-    message: Json
-    finish_reason: str
-    prompt_tokens: int
-    completion_tokens: int
 
 
 class Refused(Exception):
@@ -65,7 +58,7 @@ class Model:
         if not self.provider.any_model:
             request = {name: value for name, value in request.items() if name != "model"}
         try:
-            reply, tool_calls = self.provider.model.chat(request, abandoned)
+            reply, _ = self.provider.model.chat(request, abandoned)
         except RequestRejected as error:
             raise Refused(str(error)) from None
         except ModelFailed as error:
@@ -74,17 +67,11 @@ class Model:
             self.halted = f"the provider refuses the key or the account: {error}"
             raise NoReply(self.halted) from None
 
-        fields = {"reasoning": reply.thinking, "reasoning_content": reply.thinking, "tool_calls": tool_calls}
-        message = {"role": "assistant", "content": reply.text} | {k: v for k, v in fields.items() if v}
-        finish = {"stop": "tool_calls" if tool_calls else "stop", "refusal": "content_filter"}
-        # Where the provider gives no figures, four characters count as a token.
-        prompt = reply.usage.prompt or len(json.dumps(request["messages"])) // 4
-        completion = reply.usage.reply + reply.usage.thinking or len(json.dumps(message)) // 4
         with self._lock, self._ledger.open("a") as ledger:
-            self.tokens += prompt + completion
+            self.tokens += reply.usage.total
             self._failures = 0
-            ledger.write(f"{prompt + completion}\n")
-        return Reply(message, finish.get(reply.finish, reply.finish), prompt, completion)
+            ledger.write(f"{reply.usage.total}\n")
+        return reply
 
     def _failed(self, cause: str) -> NoReply:
         with self._lock:

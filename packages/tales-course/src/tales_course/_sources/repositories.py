@@ -8,9 +8,9 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from tales.errors import Unavailable, UsageError
-from tales.redaction import without_login
 from tales.settings import offline
-from tales_course import _processes as processes
+from tales_hosting import processes
+from tales_hosting.redaction import without_login
 
 SPACES = "https://huggingface.co/spaces/"
 

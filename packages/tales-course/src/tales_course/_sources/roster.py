@@ -9,10 +9,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from tales.errors import UsageError
-from tales.redaction import without_login
 from tales.text import read_text
 from tales_course._sources.repositories import SPACES, looks_like_repository
 from tales_course._sources.students import Student
+from tales_hosting.redaction import without_login
 
 _REPOSITORY = re.compile(
     r"url|\br[ée]po|git\b|github|space|link|lien|enlace|enllaç|dépôt|ссылка|链接", re.IGNORECASE

@@ -18,10 +18,10 @@ from packaging.requirements import Requirement
 
 from tales.errors import Unavailable
 from tales.settings import offline, writable_cache
-from tales_course import _processes as processes
 from tales_course._sources.folders import Submission
 from tales_course._trial import variables
 from tales_course._trial.requirements import Installed, Requirements, read_requirements
+from tales_hosting import processes
 
 # Submissions import these without listing them, and a pin of theirs may not suit our releases.
 _PROVIDED = ("fastmcp", "huggingface-hub", "python-dotenv")

@@ -12,7 +12,6 @@ from pathlib import Path
 
 from tales.errors import UsageError
 from tales.text import read_text
-from tales_course import _processes as processes
 from tales_course._inside import events
 from tales_course._model.model import NO_MODEL, Model
 from tales_course._model.proxy import Proxy
@@ -21,6 +20,7 @@ from tales_course._sources.folders import Submission
 from tales_course._trial import harness
 from tales_course._trial.measure import measure
 from tales_course._trial.transcript import transcript
+from tales_hosting import processes
 
 _MOST_LOG_BYTES = 128 * 2**20
 _PYTHON_ERROR = re.compile(r"^[\w.]*(?:Error|Exception)\b.*", re.MULTILINE)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 from pydantic import JsonValue
 
 from tales._run.identity import SOURCE
-from tales.redaction import recordable
+from tales_hosting.redaction import recordable
 
 _BUILT_IN = "tales_agents"
 
@@ -63,7 +63,8 @@ def is_installed(klass: object) -> bool:
 
 def plugin_code(klass: object) -> str | None:
     """A hash of the package of an installed agent that is not built in. An editable one changes at will."""
-    return _hash_packages(_package(klass)) if _package(klass) != _BUILT_IN and is_installed(klass) else None
+    ours = _package(klass) in (_BUILT_IN, "tales_mcp")
+    return _hash_packages(_package(klass)) if not ours and is_installed(klass) else None
 
 
 def agent_build(klass: object) -> str | None:

@@ -12,6 +12,8 @@ from subprocess import PIPE, STDOUT
 
 from tales_hosting.process_tree import process_tree
 
+__all__ = ["Exit", "run", "time_limit"]
+
 _KEPT_CHARACTERS = 1_000_000
 
 
@@ -55,6 +57,7 @@ def run(
 
 
 def time_limit(seconds: float) -> Callable[[], str | None]:
+    """A `watch` for `run`, which stops the command that many seconds from now."""
     deadline = time.monotonic() + seconds
     return lambda: f"it took more than {seconds:g} seconds" if time.monotonic() > deadline else None
 
