@@ -79,6 +79,8 @@ def curve(result: RunResult) -> list[float]:
         for draw in draws:
             for episode in draw:
                 points = episode.score_changes if average.measure == "final" else episode.diagnosis.progress
+                if points and points[0][0] == 1:  # the first move did not earn what the game starts with
+                    points = ((0, min(episode.opening_score, points[0][1])), *points)
                 scores = [(step, normalized(score, episode.max_score)) for step, score in points]
                 if average.counts_wins:
                     scores = [(episode.won_at, 1.0)] if episode.won_at else []

@@ -1,7 +1,7 @@
 """Two runs, paired on the games that both finished. Every difference is the second less the first."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
@@ -85,7 +85,7 @@ def compare(first: RunResult, second: RunResult) -> Comparison:
 def print_comparison(first: RunResult, second: RunResult) -> None:
     found = compare(first, second)
     print_runs("AB", (first, second))
-    print_settings(found.settings, "A", "B")
+    settings_table(found.settings, "A", "B").print(left=["A", "B"])
     moved = [(game, change) for game, change in found.games.items() if abs(change.difference) > 1e-9]
     Table(
         "Moved most", [(game, _cells(change, found.average)) for game, change in moved[:_GAMES_SHOWN]]
@@ -101,7 +101,8 @@ def print_comparison(first: RunResult, second: RunResult) -> None:
         f"{len(found.games) - len(moved)} the same.",
         "bold",
     )
-    print_intervals(found.average, found.overall.ci95, found.overall.ci95_repeats)
+    for line in on_intervals(found.average, found.overall.ci95, found.overall.ci95_repeats):
+        print_line(line)
     if found.suite:
         print_line(
             f"Both are scored by the rule of the suite {found.suite}, on the instances that both finished."
@@ -126,18 +127,18 @@ def print_runs(names: Sequence[str], results: Sequence[RunResult]) -> None:
         print_line("The runs are not comparable, as chains or debugging verbs were played.", "yellow")
 
 
-def print_settings(settings: Mapping[str, tuple[JsonValue, JsonValue]], first: str, second: str) -> None:
+def settings_table(settings: Mapping[str, tuple[JsonValue, JsonValue]], first: str, second: str) -> Table:
     rows = [(name, {first: _shown(a), second: _shown(b)}) for name, (a, b) in settings.items()]
-    Table("Setting that differs", rows).print(left=[first, second])
+    return Table("Setting that differs", rows)
 
 
-def print_intervals(average: str, ci95: Interval | None, ci95_repeats: Interval | None) -> None:
+def on_intervals(average: str, ci95: Interval | None, ci95_repeats: Interval | None) -> Iterator[str]:
     if not (ci95 or ci95_repeats):
-        print_line(f"There is too little play to tell this from luck. {wording.TOO_FEW}")
+        yield f"There is too little play to tell this from luck. {wording.TOO_FEW}"
     for over, interval in ((average, ci95), ("repeats", ci95_repeats)):
         if interval:
             zero = "includes" if interval[0] - 1e-9 <= 0 <= interval[1] + 1e-9 else "excludes"
-            print_line(f"The 95% interval over {over}, {signed_span(interval)}, {zero} 0.")
+            yield f"The 95% interval over {over}, {signed_span(interval)}, {zero} 0."
 
 
 def _same_attempts(first: RunResult, second: RunResult) -> tuple[RunResult, RunResult]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pydantic import JsonValue
 
 from tales.store import Manifest, Run
+from tales_benchmark._report.wording import count
 from tales_benchmark.results import RunResult
 
 _MOST_SETTINGS, _LONGEST_VALUE = 4, 40
@@ -24,7 +25,7 @@ def labels(runs: Sequence[Run | RunResult]) -> list[str]:
             if uses[name] > 1
             else ""
         )
-        + _marks(branch=run.manifest.is_branch)
+        + _marks(branch=run.manifest.is_branch, **{"outside TALES": run.manifest.settings.agent == "harness"})
         for name, run in zip(named, runs, strict=True)
     ]
 
@@ -61,20 +62,30 @@ def _by_settings(manifests: Sequence[Manifest]) -> list[str]:
         found.pop("origin", None)  # a random value, as a rule
         varied[name] |= {setting: pair[0] for setting, pair in found.items()}
         changes.append({setting: pair[1] for setting, pair in found.items()})
-    return [
-        _label(manifest, varied[manifest.settings.label] | own)
-        for manifest, own in zip(manifests, changes, strict=True)
-    ]
+    described = [varied[each.settings.label] | own for each, own in zip(manifests, changes, strict=True)]
+    # A hash means nothing to a reader, so each is shown as a version, from the oldest.
+    versions: dict[tuple[str, str], list[JsonValue]] = defaultdict(list)
+    for manifest, own in sorted(zip(manifests, described, strict=True), key=lambda pair: pair[0].created):
+        for name, value in own.items():
+            if value and name.endswith(_HASHES):
+                seen = versions[manifest.settings.label, name]
+                seen += [value] * (value not in seen)
+                own[name] = f"v{seen.index(value) + 1}"
+    return list(map(_label, manifests, described))
 
 
 def _label(manifest: Manifest, settings: dict[str, JsonValue]) -> str:
-    parts = []
+    parts, suite = [], manifest.settings.suite
     if settings.pop("options", None):  # each by its own name, as in disguise=3
         settings |= {name: value for own in manifest.settings.options.values() for name, value in own.items()}
+    if settings.pop("suite", None) and suite:
+        parts.append(suite.name)
+    if settings.pop("learning", None):
+        parts.append(count(manifest.attempts, "attempt"))
     for name, value in sorted(settings.items())[:_MOST_SETTINGS]:
         if value not in (None, [], {}):
             text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-            text = manifest.param_labels.get(name) or (text[:6] if name.endswith(_HASHES) else text)
+            text = manifest.param_labels.get(name) or text
             text = text if len(text) <= _LONGEST_VALUE else f"{text[: _LONGEST_VALUE - 3]}..."
             parts.append(f"{name.removesuffix('_sha256')}={text}")
     return manifest.settings.label + (f" ({', '.join(parts)})" if parts else "")

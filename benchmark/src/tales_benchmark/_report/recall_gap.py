@@ -1,6 +1,6 @@
 """What an agent scores in the plain games, less what it scores in disguise."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -11,9 +11,9 @@ from tales_benchmark._report.comparison import (
     Comparison,
     Difference,
     compare,
-    print_intervals,
+    on_intervals,
     print_runs,
-    print_settings,
+    settings_table,
 )
 from tales_benchmark._report.labels import distinct_ids
 from tales_benchmark._report.table import Cells, Table
@@ -113,6 +113,26 @@ def recall_gap(results: Sequence[RunResult]) -> RecallGap | None:
     )
 
 
+def recall_gaps(results: Sequence[RunResult]) -> Iterator[tuple[list[RunResult], RecallGap]]:
+    """Among any runs, each disguised one against its agent's most similar plain one, which is listed first.
+
+    Those that differ from it in the same way are taken together.
+    """
+    groups: dict[object, list[RunResult]] = {}
+    for run in filter(disguise_of, results):
+        pairs = [
+            (plain, _other_differences(plain, run, compare(run, plain)))
+            for plain in results
+            if not disguise_of(plain)
+            and not {"agent", "llm"} & plain.settings.differences(run.settings).keys()
+            and _instances(plain) & _instances(run)
+        ]
+        if pairs:
+            plain, differences = min(pairs, key=lambda pair: len(pair[1]))
+            groups.setdefault((plain.folders, repr(sorted(differences.items()))), [plain]).append(run)
+    return ((own, gap) for own in groups.values() if (gap := recall_gap(own)))
+
+
 def _pooled(results: Sequence[RunResult]) -> RunResult:
     episodes = [
         replace(episode, repeat=episode.repeat * len(results) + index)
@@ -121,6 +141,10 @@ def _pooled(results: Sequence[RunResult]) -> RunResult:
     ]
     episodes.sort(key=lambda episode: episode.variant)  # instances are paired by their order
     return replace(results[0], episodes=tuple(episodes), attempts=min(each.attempts for each in results))
+
+
+def _instances(result: RunResult) -> set[tuple[str, int]]:
+    return {(episode.env, episode.variant) for episode in result.finished if episode.env in result.games}
 
 
 def _other_differences(
@@ -143,36 +167,40 @@ def names_of(results: Sequence[RunResult]) -> list[str]:
 
 def print_recall_gap(found: RecallGap, results: Sequence[RunResult]) -> None:
     print_runs(names_of(results), results)
-    rows = [*found.games.items(), ("Overall", found.overall)]
-    Table("Game", [(name, _cells(gap, found.average)) for name, gap in rows]).print(bold=-1)
+    for finding in findings(found):
+        if isinstance(finding, Table):
+            finding.print(bold=-1 if finding.heading == "Game" else None)
+        else:
+            print_line(*finding)
+    print_line()
+
+
+def findings(found: RecallGap) -> Iterator[Table | tuple[str, str]]:
+    """What the terminal and the page show: tables, and sentences with their style."""
+    overall = found.overall
+    rows = [*found.games.items(), ("Overall", overall)]
+    yield Table("Game", [(name, _cells(gap, found.average)) for name, gap in rows])
     if len(found.disguised) > 1:
         each = [(str(own.disguise), _cells(own.overall, found.average)) for own in found.disguised]
-        Table("Disguise", each).print()
-    print_line(
-        f"Recall gap: {signed(found.overall.gap)} points, plain less disguised, "
-        f"on {count(len(found.games), 'game')}.",
-        "bold",
-    )
-    print_intervals(found.average, found.overall.ci95, found.overall.ci95_repeats)
+        yield Table("Disguise", each)
+    games = count(len(found.games), "game")
+    yield f"Recall gap: {signed(overall.gap)} points, plain less disguised, on {games}.", "bold"
+    yield from ((line, "") for line in on_intervals(found.average, overall.ci95, overall.ci95_repeats))
     if lacking := [game for game, gap in found.games.items() if not gap.ci95_repeats]:
-        print_line(
-            f"{count(len(lacking), 'game')} with too few repeats for an interval, so a gap there may be "
-            f"luck: {some(lacking)}. Each needs {FEWEST_DRAWS} episodes in each form: use --repeats."
+        few = (
+            f"{count(len(lacking), 'game')} with too few repeats for an interval, so a gap there may be luck"
         )
+        yield f"{few}: {some(lacking)}. Each needs {FEWEST_DRAWS} episodes in each form: use --repeats.", ""
     if found.attempts != (1, 1):
         plain, disguised = (count(attempts, "attempt") for attempts in found.attempts)
-        print_line(f"The scores are means over the first {plain} plain, and first {disguised} disguised.")
+        yield f"The scores are means over the first {plain} plain, and first {disguised} disguised.", ""
     if found.left_out:
-        print_line(f"Left out, as not finished both plain and disguised: {some(found.left_out)}.", "yellow")
+        yield f"Left out, as not finished both plain and disguised: {some(found.left_out)}.", "yellow"
     for own in found.disguised:
         if own.other_differences:
-            print_line(
-                f"The run {own.run} differs from the plain one in more than its disguise, so the gap is not "
-                "that of the disguise alone:",
-                "yellow",
-            )
-            print_settings(own.other_differences, "Plain", f"Disguise {own.disguise}")
-    print_line()
+            differs = f"The run {own.run} differs from the plain one in more than its disguise"
+            yield f"{differs}, so the gap is not that of the disguise alone:", "yellow"
+            yield settings_table(own.other_differences, "Plain", f"Disguise {own.disguise}")
 
 
 def _cells(gap: Gap, average: str) -> Cells:

@@ -1,6 +1,7 @@
 """A suite's own table, as its papers print it: a row for each run, and a column for each group."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 from statistics import fmean
@@ -12,8 +13,17 @@ from tales_benchmark._report.labels import suite_marks
 from tales_benchmark._report.leaderboard import ranked
 from tales_benchmark._report.published import walkthrough_scores
 from tales_benchmark._report.table import Cells, Table
-from tales_benchmark._report.wording import NONE, dollars, percent, span
+from tales_benchmark._report.wording import NONE, dollars, estimated, percent, span
 from tales_benchmark.results import RunResult
+
+
+def by_suite(results: Sequence[RunResult]) -> dict[str, list[RunResult]]:
+    """By each suite's id, the runs that played it."""
+    found = defaultdict(list)
+    for result in results:
+        if result.suite:
+            found[result.suite.id].append(result)
+    return found
 
 
 def suite_tables(results: Sequence[RunResult]) -> Iterator[Table]:
@@ -21,7 +31,7 @@ def suite_tables(results: Sequence[RunResult]) -> Iterator[Table]:
     suites = {result.suite.id: result.suite for result in results if result.suite}
     names = [re.sub(r"[^A-Za-z0-9]+", "-", suite.name).strip("-") for suite in suites.values()]
     for name, suite in zip(names, suites.values(), strict=True):
-        own = ranked([result for result in results if result.suite and result.suite.id == suite.id])
+        own = ranked(by_suite(results)[suite.id])
         rows = [(label + suite_marks(result), _cells(suite, result)) for label, result in own]
         if not suite.groups and all(result.nb_steps in suite.milestones for _, result in own):
             for _, cells in rows:
@@ -54,7 +64,7 @@ def _cells(suite: Suite, result: RunResult) -> Cells:
             cells[column] = percent(scores[min(step, len(scores) - 1)] if reached else None)
         calls, usage = result.replies["total"], result.usage
         cells["Calls"] = f"{calls:,}" if calls else NONE
-        cells["Cost"] = dollars(usage.cost) if calls or usage.total or usage.cost else NONE
+        cells["Cost"] = dollars(usage.cost) + estimated(usage) if calls or usage.total or usage.cost else NONE
     if suite.attempts:
         cells["Assists"] = ", ".join(result.settings.assists) or "none"
     if line := suite.prediction:

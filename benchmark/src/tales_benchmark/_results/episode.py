@@ -60,6 +60,8 @@ class EpisodeResult:
     """The steps that suggest that the agent knew the game. `None` if its adapter knows no spoilers."""
     special_commands: dict[SpecialCommand, int] | None = field(default=None, repr=False, hash=False)
     """How many steps played a chain, a debugging verb, a save and so on. `None` without its adapter."""
+    opening_score: int = field(default=0, repr=False)
+    """The points that the game starts with."""
 
     @property
     def series(self) -> str:
@@ -116,6 +118,7 @@ class EpisodeResult:
             source=log.opening.source if log.opening else None,
             engine=log.opening.engine if log.opening else None,
             score_revision=log.opening.score_revision if log.opening else 0,
+            opening_score=log.opening.score if log.opening else 0,
             won_at=next((step.step for step in log.steps if step.won), None),
             resigned=log.end.resigned if log.end else False,
             error=log.end.error if log.end else None,

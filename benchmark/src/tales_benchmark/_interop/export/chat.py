@@ -9,12 +9,12 @@ from typing import Any
 
 from tales.errors import UsageError
 from tales.store import EpisodeLog, RunSettings
-from tales.text import read_system_prompt
 from tales_benchmark._interop.export import Request
 from tales_benchmark._report.output import text_file
 from tales_benchmark._report.wording import count, some
 from tales_benchmark._results.diagnosis import faults
 from tales_hosting.commandline import say
+from tales_hosting.text import read_system_prompt
 
 Row = dict[str, Any]
 
@@ -98,6 +98,9 @@ def _calls(drop: Collection[str], log: EpisodeLog, settings: RunSettings) -> Ite
                 **({"tools": options["tools"]} if options.get("tools") else {}),
                 "thinking": reply.thinking,
                 "finish": reply.finish,
+                "tokens": reply.usage.total,
+                "cost": reply.usage.cost,
+                "usage": reply.usage.model_dump(exclude={"cost"}),
                 "run": header.run,
                 "env": header.game,
                 "instance": log.opening and log.opening.instance,

@@ -17,11 +17,12 @@ from tales_benchmark._report.behaviour import Behaviour
 from tales_benchmark._report.foreknowledge import Evidence
 from tales_benchmark._report.labels import distinct_ids
 from tales_benchmark._report.output import text_file
-from tales_benchmark._report.page import data, heat_map
-from tales_benchmark._report.suites import suite_tables
+from tales_benchmark._report.page import calls, data, heat_map
+from tales_benchmark._report.recall_gap import findings, recall_gaps
+from tales_benchmark._report.suites import by_suite, suite_tables
 from tales_benchmark.results import RunResult, summarize
 
-_SCRIPTS = ("common", "address", "charts", "overview", "transcript", "menus", "reader", "search", "main")
+_SCRIPTS = "common address charts overview requests transcript menus reader search main"
 
 
 def write(
@@ -30,18 +31,21 @@ def write(
     """Write the page, and return the results that it shows."""
     import jinja2
 
-    transcripts: dict[str, str] = {}
+    packed: dict[str, str] = {}
 
-    def pack(run: str, log: EpisodeLog) -> None:
-        # The browser unpacks only the transcripts that are opened, so a large page starts quickly.
-        content = json.dumps(data.transcript(log), separators=(",", ":")).encode()
-        transcripts[f"{run}/{log.header.key}"] = base64.b64encode(gzip.compress(content, 6, mtime=0)).decode()
+    def pack(run: Run, log: EpisodeLog) -> None:
+        name = f"{ids[run.folders]}/{log.header.key}"
+        packed[f"log:{name}"] = _packed(data.transcript(log))
+        packed[f"calls:{name}"] = _packed(calls.differences(log, run.manifest.attempts > 1))
 
     with text_file(path) as file:
         ids = dict(zip((run.folders for run in runs), distinct_ids(runs), strict=True))
-        results = [summarize(run, at_steps, partial(pack, ids[run.folders])) for run in runs]
+        results = [summarize(run, at_steps, partial(pack, run)) for run in runs]
         ranked = leaderboard.ranked(results)
-        scripts = [_asset("vendor/chart.umd.min.js"), "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)]
+        ordered = [result for _, result in ranked]
+        cells = [heat_map.cells(result, ids[result.folders]) for result in ordered]
+        ours = "\n".join(_asset(f"{name}.js") for name in _SCRIPTS.split())
+        scripts = [_asset("vendor/chart.umd.min.js"), ours]
         environment = jinja2.Environment(
             loader=jinja2.FunctionLoader(_asset),
             autoescape=True,
@@ -52,14 +56,18 @@ def write(
         pieces = environment.get_template("page.html").generate(
             runs=ranked,
             results=results,
-            suite_tables=suite_tables(results),
+            places={result.folders: place for place, result in enumerate(ordered)},
+            suite_tables=zip(suite_tables(ordered), by_suite(ordered).values(), strict=True),
+            recall_gaps=[(own, findings(gap)) for own, gap in recall_gaps(ordered)],
             games=leaderboard.games_by_framework(results),
             heat_map=heat_map,
+            cells=cells,
+            marks={cell.mark for own in cells for cell in own.values()},
             data=[data.run(ids[result.folders], label, result) for label, result in ranked],
-            transcripts=transcripts,
+            packed=packed,
             scripts=scripts,
             script_hashes=[base64.b64encode(hashlib.sha256(s.encode()).digest()).decode() for s in scripts],
-            evidence=[Evidence.of(result) for _, result in ranked],
+            evidence=list(map(Evidence.of, ordered)),
             behaviour=Behaviour.of,
             published=published if with_published else None,
             wording=wording,
@@ -70,6 +78,12 @@ def write(
         )
         file.writelines(map(plain, pieces))
     return results
+
+
+def _packed(content: object) -> str:
+    """The browser unpacks only what is opened, so a large page starts quickly."""
+    text = json.dumps(content, separators=(",", ":"))
+    return base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()
 
 
 def _asset(name: str) -> str:

@@ -58,7 +58,7 @@ function go(hash) {
   savePlace();
   if (hash !== (location.hash || "#")) history.pushState(null, "", hash);
   else history.replaceState(null, "");
-  route();
+  return route();
 }
 
 function setUpAddress() {

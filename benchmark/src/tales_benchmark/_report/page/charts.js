@@ -2,11 +2,29 @@
 
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(name).trim();
 
-/** A click on the legend hides or shows all that is drawn of a run. */
-function toggleRun(event, { datasetIndex, hidden }, { chart }) {
+/** There are eight colours, so each further eight runs have another line and point. */
+const STYLES = [
+  { borderDash: [], line: "solid", pointStyle: "circle", point: "●" },
+  { borderDash: [6, 4], line: "dashed", pointStyle: "triangle", point: "▲" },
+  { borderDash: [2, 3], line: "dotted", pointStyle: "rect", point: "■" },
+];
+const styleOf = (run) => STYLES[Math.floor(run.place / 8) % STYLES.length];
+
+/** It stands outside the canvas, where it takes no room from the plot. A click hides or shows a run. */
+function drawLegend(chart) {
   const { datasets } = chart.data;
-  datasets.forEach(({ place }, index) => place === datasets[datasetIndex].place && chart.setDatasetVisibility(index, hidden));
-  chart.update();
+  const entries = [...new Set(datasets.map(({ place }) => runs[place]))].map((run) => {
+    const { line, point } = styleOf(run);
+    const sample = chart.config.type === "line" ? element("i", { style: `border-top-style: ${line}` }) : element("i", {}, point);
+    const entry = element("button", { ariaPressed: true }, sample, badge(run), ` ${run.label}`);
+    entry.addEventListener("click", () => {
+      const visible = (entry.ariaPressed = entry.ariaPressed !== "true");
+      datasets.forEach(({ place }, index) => place === run.place && chart.setDatasetVisibility(index, visible));
+      chart.update();
+    });
+    return coloured(entry, run);
+  });
+  byId(`${chart.canvas.id}-legend`).replaceChildren(...entries);
 }
 
 function drawChart(id, type, datasets, xAxis, { yTitle = "Score, %", yAxis, ...options } = {}) {
@@ -21,8 +39,7 @@ function drawChart(id, type, datasets, xAxis, { yTitle = "Score, %", yAxis, ...o
     ...more,
     ticks: { color: text, maxTicksLimit: 8, ...more?.ticks },
   });
-  const labels = { color: colour("--ink"), usePointStyle: true, boxHeight: 7, filter: ({ text }) => text };
-  new Chart(id, {
+  const chart = new Chart(id, {
     type,
     data: { datasets },
     options: {
@@ -31,17 +48,19 @@ function drawChart(id, type, datasets, xAxis, { yTitle = "Score, %", yAxis, ...o
       interaction: { mode: "nearest", intersect: false },
       scales: { x: axis(...xAxis), y: axis(yTitle, yAxis) },
       ...options,
-      plugins: { legend: { position: "bottom", labels, onClick: toggleRun }, ...options.plugins },
+      plugins: { legend: { display: false }, ...options.plugins },
     },
   });
+  drawLegend(chart);
 }
 
-/** A legend does not wrap a long label, but cuts off both its ends. */
+/** A tooltip does not wrap a long label. */
 const shortLabel = ({ place, label }) => `${place + 1} ${label.length > 36 ? `${label.slice(0, 22)}…${label.slice(-13)}` : label}`;
 
 function series(run, data, more) {
   const ink = colour(run.colour);
-  return { label: shortLabel(run), place: run.place, data, borderColor: ink, backgroundColor: ink, clip: 8, ...more };
+  const { borderDash, pointStyle } = styleOf(run);
+  return { label: shortLabel(run), place: run.place, data, borderDash, pointStyle, borderColor: ink, backgroundColor: ink, clip: 8, ...more };
 }
 
 function drawCurves() {
@@ -53,7 +72,7 @@ function drawCurves() {
     const scores = run.curves[part];
     const length = 1 + Math.min(run.limit ?? longest, longest);
     const data = Array.from({ length }, (_, x) => ({ x, y: scores[x] ?? scores.at(-1) }));
-    return series(run, data, { pointRadius: 0, borderWidth: 2, borderDash: run.place > 7 ? [5, 3] : [] });
+    return series(run, data, { pointRadius: 0, borderWidth: 2 });
   });
   drawChart("curves", "line", datasets, ["Steps", { max: longest, ticks: { precision: 0 } }], {
     interaction: { mode: "index", intersect: false },

@@ -36,13 +36,15 @@ const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${numbe
 const nameOf = (episode) => [episode.run.label, episode.which].filter(Boolean).join(", ");
 const disguiseTag = (episode) => episode.disguise && tag("in disguise", "warn");
 
-/** An episode's steps. They are unpacked each time, as a large report's would not all fit in memory. */
-function transcriptOf(episode) {
-  const packed = atob(byId(`log:${episode.run.id}/${episode.key}`).textContent);
+/** An episode's "log" or its "calls". They are unpacked each time, as a large report's would not all fit in memory. */
+function unpack(kind, episode) {
+  const packed = atob(byId(`${kind}:${episode.run.id}/${episode.key}`).textContent);
   const bytes = new Uint8Array(packed.length);
   for (let at = 0; at < packed.length; at++) bytes[at] = packed.charCodeAt(at);
   return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"))).json();
 }
+
+const transcriptOf = (episode) => unpack("log", episode);
 
 /** Matches the query literally, in any letter case, and across a wrapped line. */
 function patternOf(query) {
@@ -52,7 +54,9 @@ function patternOf(query) {
 
 /** The first of a step's texts that matches. */
 function matchIn(step, pattern) {
-  const texts = [step.command, step.text, step.restart, step.thinking, step.reply, step.error, step.reflection, step.note];
+  const ofTool = (tool) => [tool.note, tool.arguments, tool.result];
+  const ofCall = (call) => [call.thinking, call.text, call.summary, ...(call.tools ?? []).flatMap(ofTool)];
+  const texts = [step.command, step.text, step.restart, ...(step.calls ?? []).flatMap(ofCall), step.error, step.reflection, step.note, step.output];
   return texts.find((text) => text && pattern?.test(text));
 }
 

@@ -7,11 +7,20 @@ from tales.store import EpisodeLog, Usage
 from tales.text import plain
 from tales_benchmark._report import wording
 from tales_benchmark._report.behaviour import curve
+from tales_benchmark._report.page import calls
 from tales_benchmark._report.recall_gap import disguise_of
 from tales_benchmark._report.transcript import entries
+from tales_benchmark._results.average import Average
 from tales_benchmark._results.episode import reflection_of
 from tales_benchmark._results.special_commands import KINDS
 from tales_benchmark.results import EpisodeResult, RunResult
+
+_STEP_FIELDS = {"command", "text", "score", "won", "lost", "skipped", "restart"}
+_MEASURES = {
+    "score": "",
+    "final": ", as the suite counts the final score",
+    "won": ", as the suite counts wins",
+}
 
 
 def run(key: str, label: str, result: RunResult) -> dict[str, Any]:
@@ -36,20 +45,25 @@ def run(key: str, label: str, result: RunResult) -> dict[str, Any]:
 
 
 def _episode(episode: EpisodeResult, result: RunResult, scored: bool) -> dict[str, Any]:
-    found, points = episode.diagnosis, out_of(episode.highscore, episode.max_score, "/")
+    found, average = episode.diagnosis, Average([episode], result.suite)
+    reached = episode.final_score if average.measure == "final" else episode.highscore
+    points, mean = out_of(reached, episode.max_score, "/"), result.games.get(episode.env)
+    score = wording.percent(average.overall)
     signs = episode.foreknowledge.signs if episode.foreknowledge else ()
     facts = [
-        f"{wording.percent(episode.norm_score)}%"
-        if scored and episode.max_score > 0
+        f"{score}%{_MEASURES[average.measure]}"
+        if scored and average.games
         else f"{episode.status}, not in the score",
+        mean is not None and wording.percent(mean) != score and f"the game's mean: {wording.percent(mean)}%",
         episode.won and "won",
         f"{points} points",
+        reached != episode.highscore and f"{episode.highscore:,} at its highest",
         wording.count(episode.steps, "step"),
         wording.count(found.deaths, "death"),
         found.rejected is not None and f"{found.rejected:,} rejected",
         found.no_command and f"{found.no_command:,} with no command",
         episode.special_commands and wording.commands(episode.special_commands, KINDS),
-        episode.tokens and wording.count(episode.tokens, "token"),
+        episode.tokens and wording.count(episode.tokens, "token") + wording.estimated(episode.usage),
     ]
     return {
         "key": episode.key,
@@ -60,6 +74,7 @@ def _episode(episode: EpisodeResult, result: RunResult, scored: bool) -> dict[st
         "attempt": episode.attempt,
         "status": episode.status,
         "points": points,
+        "replies": episode.replies,
         "facts": [fact for fact in facts if fact],
         "disguise": result.settings.options.get(episode.framework, {}).get("disguise"),
         "signs": [{"step": sign.step, "reason": plain(sign.reason)} for sign in signs],
@@ -68,15 +83,13 @@ def _episode(episode: EpisodeResult, result: RunResult, scored: bool) -> dict[st
 
 def transcript(log: EpisodeLog) -> list[dict[str, Any]]:
     """The opening, each step, and how it ended. A field that is empty, zero or false is left out."""
-    steps: list[dict[str, Any]] = [{"text": log.opening.text if log.opening else ""}]
+    opening = log.opening.model_dump(include={"text", "score"}) if log.opening else {}
+    steps: list[dict[str, Any]] = [opening]
     for entry in entries(log):
-        step = entry.step
         steps.append(
             {
-                **step.model_dump(include={"command", "text", "score", "won", "lost", "skipped", "restart"}),
+                **entry.step.model_dump(include=_STEP_FIELDS),
                 "change": entry.change,
-                "thinking": entry.thinking,
-                "reply": entry.reply if (entry.reply or "").strip() != step.command.strip() else None,
                 "rejected": entry.rejected,
                 "no_command": entry.no_command,
                 "looping": entry.looping,
@@ -89,14 +102,21 @@ def transcript(log: EpisodeLog) -> list[dict[str, Any]]:
             "reflection": reflection_of(log),
         }
     )
+    for call, shown in calls.shown(log):
+        step = steps[call.step]
+        if call.reply.text.strip() == (step.get("command") or step.get("reflection") or "").strip():
+            shown.pop("text", None)
+        step.setdefault("calls", []).append(shown)
     for note in log.notes:
-        noted = steps[max(0, min(note.step, len(steps) - 1))]
-        noted["note"] = f"{noted.get('note', '')}\n{note.message}"
-    return [
-        {name: _tidy(value) if isinstance(value, str) else value for name, value in step.items() if value}
-        for step in steps
-    ]
+        field, number = ("output", -1) if note.kind == "harness-output" else ("note", max(0, note.step))
+        noted = steps[min(number, len(steps) - 1)]
+        noted[field] = f"{noted.get(field, '')}\n{note.message}"
+    return list(map(_tidy, steps))
 
 
-def _tidy(text: str) -> str:
-    return plain(text).lstrip("\n").rstrip()
+def _tidy(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _tidy(field) for name, field in value.items() if field}
+    if isinstance(value, list):
+        return list(map(_tidy, value))
+    return plain(value).lstrip("\n").rstrip() if isinstance(value, str) else value

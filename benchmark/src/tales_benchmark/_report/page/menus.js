@@ -13,6 +13,8 @@ function mostLike(model, candidates) {
 
 function fillMenus() {
   const { game } = reading.left;
+  const own = new Set(reading.left.run.episodes.map((episode) => episode.game));
+  for (const option of byId("game").options) option.text = own.has(option.value) ? option.value : `${option.value} (another run)`;
   byId("game").value = game;
   for (const side of ["left", "right"]) {
     const chosen = reading[side];
@@ -29,10 +31,16 @@ function fillMenus() {
   }
 }
 
-function chooseGame(game) {
+async function chooseGame(game) {
   const like = (old, but) => old && mostLike(old, episodesOf(old.run, game).filter((episode) => episode !== but));
   const left = like(reading.left) ?? episodes.find((episode) => episode.game === game);
-  go(linkTo({ left, right: like(reading.right, left), query: reading.query }));
+  const right = like(reading.right, left);
+  const notice = [
+    left.run !== reading.left.run && `Run ${reading.left.run.place + 1} has no episode of ${game}, so this is run ${left.run.place + 1}.`,
+    reading.right && !right && `Run ${reading.right.run.place + 1} has none to put beside it.`,
+  ];
+  await go(linkTo({ left, right, query: reading.query }));
+  byId("notice").textContent = notice.filter(Boolean).join(" ");
 }
 
 /** Choosing the episode that is on the other side swaps the two. */

@@ -4,6 +4,9 @@
 let reading = null;
 /** How far the page was scrolled when the current step was set. */
 let stepScroll = 0;
+/** What the rows' places depended on then. A phone's height is no part of it, as that changes with each scroll. */
+let stepLayout;
+const layout = () => `${innerWidth} ${byId("toolbar").offsetHeight}`;
 /** A row with less than this many pixels in view has been read. */
 const READ = 24;
 
@@ -65,7 +68,7 @@ function setStep(step) {
   reading.rows[reading.step]?.classList.remove("current");
   reading.rows[step].classList.add("current");
   reading.step = step;
-  stepScroll = scrollY;
+  [stepScroll, stepLayout] = [scrollY, layout()];
   const place = reading.found.indexOf(step) + 1;
   byId("found").value = !reading.query ? "" : place ? `${place}/${reading.found.length}` : `${reading.found.length} found`;
   byId("notice").textContent = "";
@@ -86,7 +89,9 @@ function goToStep(step) {
 }
 
 function followScroll() {
-  if (shown?.element.id !== "reader" || scrollY === stepScroll) return;
+  if (shown?.element.id !== "reader") return;
+  if (layout() !== stepLayout) return goToStep(reading.step);
+  if (scrollY === stepScroll) return;
   const line = toolbarBottom() + READ;
   let [low, high] = [0, reading.rows.length - 1];
   while (low < high) {
@@ -159,10 +164,11 @@ const READER_ACTIONS = {
   p: () => jump(-1, "score change", changesScore),
   f: () => jump(1, "sign of foreknowledge", isSign),
   t: toggleThinking,
+  r: () => [...reading.rows[reading.step].querySelectorAll(".side:nth-child(2) .request")].at(-1)?.click(),
 };
 
 function setUpReader() {
-  addEventListener("scroll", followScroll);
+  for (const event of ["scroll", "resize"]) addEventListener(event, followScroll);
   // The last rows can't be scrolled to the top, so a click makes a step the current one too.
   byId("transcript").addEventListener("click", ({ target }) => {
     const step = reading.rows.indexOf(target.closest(".row"));

@@ -1,6 +1,7 @@
 // Draws one transcript, or two side by side, with a row for each step and one for the end.
 
 const SKIPPED = { multiline: "several lines, not played", incident: "broke the engine, not played" };
+const FINISHES = { length: "cut off", refusal: "refused", overflow: "did not fit the context" };
 
 function tagsOf(step) {
   const change = `${step.change > 0 ? "+" : ""}${step.change}, score ${step.score ?? 0}`;
@@ -47,16 +48,53 @@ function reflectionOf(attempt, text, pattern) {
   return element("div", { className: "reflection" }, title, marked(text, pattern));
 }
 
+function folded(title, text, pattern) {
+  const open = thinkingShown() || !!pattern?.test(text);
+  return text && element("details", { open }, element("summary", {}, title), marked(text, pattern));
+}
+
+function toolCallOf(tool, pattern) {
+  if (tool.isNote) {
+    const title = !tool.replaces ? "Note" : `${tool.note ? "Replaces" : "Deletes"} note ${tool.replaces}`;
+    return [element("div", { className: "noted" }, element("b", {}, title), marked(tool.note ?? "", pattern))];
+  }
+  const result = tool.failed ? marked(tool.result, pattern, "bad") : folded("Result", tool.result, pattern);
+  return [marked(`${tool.name ?? ""} ${tool.arguments ?? ""}`, pattern, "tool"), result];
+}
+
+function requestButton(episode, { number }) {
+  const title = "Show all that the model was sent (r)";
+  return element("button", { className: "request", title, onclick: () => showRequest(episode, number) }, `Request ${number}`);
+}
+
+function callOf(episode, call, isLast, pattern) {
+  return element(
+    "div",
+    { className: call.compaction ? "call compaction" : "call" },
+    requestButton(episode, call),
+    call.compaction && element("b", {}, call.summary ? "Compaction: the history is summarised " : "Compaction: no summary came "),
+    call.finish && tag(FINISHES[call.finish], "bad"),
+    folded("Thinking", call.thinking, pattern),
+    folded("Summary", call.summary, pattern),
+    folded(isLast ? "Raw reply" : "Earlier reply", call.text, pattern),
+    ...(call.tools ?? []).flatMap((tool) => toolCallOf(tool, pattern)),
+  );
+}
+
+/** One reply may play several steps, and the later ones then lead to its request. */
+function callsOf(episode, steps, number, pattern) {
+  const { calls, command } = steps[number];
+  if (calls) return calls.map((call) => callOf(episode, call, call === calls.at(-1), pattern));
+  let earlier = command && episode.replies ? number : 0;
+  while (earlier && !steps[earlier].calls) earlier--;
+  const call = steps[earlier].calls?.at(-1);
+  return call?.tools ? [requestButton(episode, call)] : [];
+}
+
 function playOf(step, number, pattern) {
-  const folded = (title, text) => {
-    const open = thinkingShown() || !!pattern?.test(text);
-    return text && element("details", { open }, element("summary", {}, title), marked(text, pattern));
-  };
   const command = marked(step.command ?? "", pattern, "command");
   return [
-    folded("Thinking", step.thinking),
-    folded("Raw reply", step.reply),
-    number > 0 && element("div", { className: "said" }, command, ...tagsOf(step)),
+    number ? element("div", { className: "said" }, command, ...tagsOf(step)) : step.score && tag(`starts with ${counted(step.score, "point")}`),
     marked(step.text ?? "", pattern, "answer"),
     step.restart && element("p", { className: "restart" }, "The game restarts"),
     step.restart && marked(step.restart, pattern),
@@ -71,9 +109,11 @@ function sideOf({ episode, steps }, number, pattern) {
   const parts = [
     // A narrow screen puts one side below the other, so each step says whose it is.
     reading.right && element("p", { className: "whose" }, badge(episode.run), ` ${shortNameOf(episode)}`),
+    ...callsOf(episode, steps, number, pattern),
     ...(step.end ? endingOf(episode, step, number, pattern) : playOf(step, number, pattern)),
     ...signs.map(({ reason }) => element("p", { className: "sign" }, element("b", {}, "May be foreknowledge. "), reason)),
     step.note && marked(step.note, pattern, "note"),
+    folded("The harness's output", step.output, pattern),
   ];
   side.append(...parts.filter(Boolean));
   return side;
