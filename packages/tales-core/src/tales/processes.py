@@ -117,18 +117,6 @@ def exit_group(scratch: str | None) -> NoReturn:
     os._exit(0)
 
 
-def processes_in(session: int, folder: Path) -> list[Any]:
-    """The live `psutil` processes of a session, and those that left it but work in its folder."""
-    import psutil
-
-    found = []
-    for process in psutil.process_iter(["name"]) if sys.platform != "win32" else ():
-        with suppress(psutil.Error, OSError):
-            ours = os.getsid(process.pid) == session or Path(process.cwd()).is_relative_to(folder)
-            found += [process] if ours and process.status() != psutil.STATUS_ZOMBIE else []
-    return found
-
-
 def _kill(process: "subprocess.Popen[Any]", scope: Scope) -> None:
     with suppress(ProcessLookupError, PermissionError):
         if scope == "group" and sys.platform != "win32":

@@ -2,22 +2,8 @@
 
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal
 
-
-@dataclass(frozen=True)
-class Result:
-    """One check of one game."""
-
-    game: str
-    check: str
-    status: Literal["passed", "failed", "skipped"]
-    cause: str = ""
-    """Why the check failed or was skipped."""
-
-    def __str__(self) -> str:
-        return f"{self.game}: {self.check} {self.status}" + (f": {self.cause}" if self.cause else "")
+from tales.conformance import Result
 
 
 class Failed(Exception):

@@ -8,12 +8,19 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, get_args
 
-from tales._conformance.commands import ORDINARY, bad_commands
-from tales._conformance.result import Skipped, require
-from tales._conformance.tested_game import OpenGame, TestedGame, Transcript, require_commands, require_same
 from tales.adapter import Inspection, Protocol, Turn
+from tales.conformance import CHECKS
 from tales.errors import EngineError
-from tales.processes import processes_in
+from tales_hosting._conformance.commands import ORDINARY, bad_commands
+from tales_hosting._conformance.result import Skipped, require
+from tales_hosting._conformance.sandbox import processes_in
+from tales_hosting._conformance.tested_game import (
+    OpenGame,
+    TestedGame,
+    Transcript,
+    require_commands,
+    require_same,
+)
 
 _TYPES = {"text": str, "score": int, "max_score": int, "moves": int, "won": bool, "lost": bool}
 _QUERIES = ("admissible_commands", "inspect", "walkthrough")
@@ -158,13 +165,8 @@ def processes(tested: TestedGame) -> None:
         record.write_bytes(pickle.dumps((played, None if snapshot is None else pickle.dumps(snapshot))))
 
 
-PLAYING: dict[str, Callable[[TestedGame], None]] = {
-    check.__name__: check
-    for check in (
-        *(scoring, walkthrough, determinism, interleaving, threads),
-        *(queries, commands, snapshots, close, processes),
-    )
-}
+PLAYING: dict[str, Callable[[TestedGame], None]] = {name: globals()[name] for name in CHECKS[1:-1]}
+"""The function of each check between `catalogue` and `clean-up`."""
 
 
 def _require_valid(played: Iterable[tuple[str, Turn]], opening: Turn) -> None:

@@ -1,4 +1,4 @@
-"""Runs the checks over games."""
+"""Runs the checks on one game. `tales.conformance` finds `check_game` through an entry point."""
 
 import tempfile
 from collections.abc import Collection, Iterator
@@ -6,52 +6,16 @@ from functools import partial
 from pathlib import Path
 
 from tales import registry
-from tales._conformance.catalogue import catalogue
-from tales._conformance.checks import PLAYING
-from tales._conformance.result import Result, attempt
-from tales._conformance.sandbox import run_checks
 from tales.adapter import Instance
-from tales.errors import TalesError, UsageError
-from tales.settings import engine_timeout
-
-CHECKS = ("catalogue", *PLAYING, "clean-up")
-"""The names of all the checks, in the order in which they run."""
-
-
-def check(*names: str, only: Collection[str] = CHECKS) -> Iterator[Result]:
-    """Run the checks on games. Those that play run in a process of their own.
-
-    Args:
-        *names: Frameworks, games or globs.
-        only: The checks to run.
-
-    Returns:
-        An iterator of results. It checks each game when it comes to it.
-
-    Raises:
-        UsageError: A name or a check does not exist, or none was given.
-        Unavailable: A game can't be played on this machine.
-    """
-    if unknown := [name for name in only if name not in CHECKS]:
-        raise UsageError(f"There is no check {unknown[0]!r}. Give a list of these: {', '.join(CHECKS)}.")
-    if not names or not only:
-        raise UsageError("There is nothing to check. Name a framework or a game, and at least one check.")
-    engine_timeout()  # a bad setting is not the adapter's fault
-    return (result for game in registry.select(names, files=False) for result in _check_game(game, only))
+from tales.conformance import CHECKS, Result
+from tales.errors import TalesError
+from tales_hosting._conformance.catalogue import catalogue
+from tales_hosting._conformance.checks import PLAYING
+from tales_hosting._conformance.result import attempt
+from tales_hosting._conformance.sandbox import run_checks
 
 
-def assert_conforms(*names: str, only: Collection[str] = CHECKS) -> None:
-    """Run `check` with the same arguments, and fail if any check does.
-
-    Raises:
-        AssertionError: It lists every failed check with its cause.
-    """
-    __tracebackhide__ = True
-    if failures := [str(result) for result in check(*names, only=only) if result.status == "failed"]:
-        raise AssertionError("\n".join(failures))
-
-
-def _check_game(game: str, only: Collection[str]) -> Iterator[Result]:
+def check_game(game: str, only: Collection[str]) -> Iterator[Result]:
     listing = attempt(game, "catalogue", partial(catalogue, game))
     if "catalogue" in only or listing.status == "failed":
         yield listing

@@ -1,5 +1,6 @@
 """Runs checks in a process and a folder of their own, and sees what they leave behind."""
 
+import os
 import pickle
 import re
 import sys
@@ -9,9 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from subprocess import DEVNULL
 
-from tales._conformance.result import Result
+import psutil
+
 from tales.adapter import Instance
-from tales.processes import Child, processes_in, python_environment
+from tales.conformance import Result
+from tales.processes import Child, python_environment
 
 _GRACE_SECONDS = 2
 
@@ -27,8 +30,6 @@ class Outcome:
 
 def run_checks(instance: Instance, count: int, names: list[str], shared: Path, hash_seed: int) -> Outcome:
     """`shared` is the folder through which the two processes talk."""
-    import psutil
-
     (shared / "request").write_bytes(pickle.dumps((instance, count, names)))
     (shared / "results").write_bytes(pickle.dumps([]))
     (shared / "calls").write_text("the interpreter's start\n")
@@ -50,6 +51,16 @@ def run_checks(instance: Instance, count: int, names: list[str], shared: Path, h
     if code or len(results) < len(names):
         return Outcome(results, _cause_of_death(child, shared), [])
     return Outcome(results, None, sorted(f"the file {path.name!r}" for path in folder.iterdir()) + running)
+
+
+def processes_in(session: int, folder: Path) -> list[psutil.Process]:
+    """The live processes of a session, and those that left it but work in its folder."""
+    found = []
+    for process in psutil.process_iter(["name"]) if sys.platform != "win32" else ():
+        with suppress(psutil.Error, OSError):
+            ours = os.getsid(process.pid) == session or Path(process.cwd()).is_relative_to(folder)
+            found += [process] if ours and process.status() != psutil.STATUS_ZOMBIE else []
+    return found
 
 
 def _cause_of_death(child: Child, shared: Path) -> str:

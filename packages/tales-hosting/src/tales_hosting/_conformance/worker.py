@@ -5,9 +5,9 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from tales._conformance.checks import PLAYING
-from tales._conformance.result import attempt
-from tales._conformance.tested_game import TestedGame
+from tales_hosting._conformance.checks import PLAYING
+from tales_hosting._conformance.result import attempt
+from tales_hosting._conformance.tested_game import TestedGame
 
 
 def main(shared: Path) -> None:

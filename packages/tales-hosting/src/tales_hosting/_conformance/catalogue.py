@@ -5,9 +5,9 @@ from contextlib import suppress
 from typing import get_args
 
 from tales import registry
-from tales._conformance.result import require
 from tales.adapter import Split
 from tales.errors import Unavailable
+from tales_hosting._conformance.result import require
 
 
 def catalogue(game: str) -> None:

@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from tales import registry
-from tales._conformance.commands import ORDINARY
-from tales._conformance.result import Failed, require
 from tales._game.session import clean_command
 from tales.adapter import Instance, Protocol, Turn
 from tales.settings import SLOW_CALL, engine_timeout
+from tales_hosting._conformance.commands import ORDINARY
+from tales_hosting._conformance.result import Failed, require
 
 Transcript = list[tuple[str, Any]]
 """Calls, each with its answer."""
