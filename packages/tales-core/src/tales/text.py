@@ -1,10 +1,9 @@
 """Read the text that users write, and show any text so that it stays text."""
 
-import csv
 import difflib
 import io
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, TextIO
 
@@ -20,24 +19,15 @@ __all__ = [
     "first_paragraph",
     "first_problem",
     "plain",
-    "read_lines",
-    "read_system_prompt",
     "read_text",
     "require_known",
     "storable",
-    "write_sheet",
 ]
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # What editors, spreadsheets and PowerShell write. With rarer ones on the list, short texts are misread.
 _ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be cp1252 cp1250 cp1251 gb18030 cp932".split()  # noqa: SIM905
-_SIGNS, _EQUALS = r"+\-\uff0b\uff0d", r"=@\uff1d\uff20"
-# Where the list separator is a semicolon, a spreadsheet may start a cell after each one, and on each line.
-# There a sign counts only before a call or a link, so that a game's lists and rules stay as they are.
-_FORMULA = re.compile(
-    rf'^(?=\t|[\s"]*[{_EQUALS}{_SIGNS}])|(?<=[;\n])(?=[ \t"]*([{_EQUALS}]|[{_SIGNS}][^;\n]*[(|]))'
-)
 
 
 def read_text(path: Path, what: str = "") -> str:
@@ -52,19 +42,6 @@ def read_text(path: Path, what: str = "") -> str:
         raise UsageError(f"{what}{path} can't be read: {error.strerror}. Check the path.") from None
 
 
-def read_lines(stream: io.BufferedReader, name: str) -> Iterator[str]:
-    """The lines of a pipe or a file, as `decode` gives them, without their ends.
-
-    Each comes as soon as it has arrived, since a program may wait for our answer before it writes the next.
-    """
-    return (line.removesuffix("\n") for line in as_text(stream, stream.peek(), name))
-
-
-def read_system_prompt(path: Path) -> str:
-    """The prompt in the file that `--system-prompt` names."""
-    return read_text(path, "--system-prompt ").strip()
-
-
 def decode(content: bytes, name: str) -> str:
     """Text in any common encoding, with `\\n` for each line's end and no byte-order mark.
 
@@ -76,6 +53,7 @@ def decode(content: bytes, name: str) -> str:
 
 
 def as_text(stream: BinaryIO, start: bytes, name: str) -> TextIO:
+    """A stream as text, in the encoding that its `start` shows."""
     import chardet
 
     if encoding := chardet.detect(start, include_encodings=_ENCODINGS, max_bytes=len(start) + 1)["encoding"]:
@@ -88,12 +66,6 @@ def did_you_mean(word: str, known: Iterable[str], most: int = 1) -> str:
     spelled = {name.lower(): name for name in known}
     close = [spelled[name] for name in difflib.get_close_matches(word.lower(), spelled, most)]
     return f"Did you mean {' or '.join(close)}? " if close else ""
-
-
-def write_sheet(file: TextIO, rows: Iterable[Iterable[object]]) -> None:
-    """Add rows to a CSV file. An apostrophe goes before any text that a spreadsheet would run."""
-    cells = ([_FORMULA.sub("'", plain(c)) if isinstance(c, str) else c for c in row] for row in rows)
-    csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(cells)
 
 
 def storable(text: str) -> str:
@@ -115,15 +87,6 @@ def first_paragraph(text: str) -> str:
 def plain(text: str) -> str:
     """Spell out the characters that a terminal would obey."""
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
-
-
-def shared_prefix(old: str, new: str) -> int:
-    """How many characters they begin with in common."""
-    low, high = 0, min(len(old), len(new))
-    while low < high:
-        middle = (low + high + 1) // 2
-        low, high = (middle, high) if new.startswith(old[low:middle], low) else (low, middle - 1)
-    return low
 
 
 def require_known(given: Iterable[str], known: Collection[str], what: str) -> None:
