@@ -11,7 +11,7 @@ from tales._run.episodes import EpisodeLog
 from tales._run.identity import RunSettings
 from tales.agent import Assist
 from tales.episode import Episode
-from tales_hosting._agent.difference import shared_prefix
+from tales_hosting.text import shared_prefix
 
 _SHOWN = 60
 _COMPARED = ("skipped", "text", "score", "max_score", "moves", "won", "lost", "restart", "score_revision")

@@ -36,3 +36,12 @@ def write_sheet(file: TextIO, rows: Iterable[Iterable[object]]) -> None:
     """Add rows to a CSV file. An apostrophe goes before any text that a spreadsheet would run."""
     cells = ([_FORMULA.sub("'", plain(c)) if isinstance(c, str) else c for c in row] for row in rows)
     csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(cells)
+
+
+def shared_prefix(old: str, new: str) -> int:
+    """How many characters they begin with in common."""
+    low, high = 0, min(len(old), len(new))
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if new.startswith(old[low:middle], low) else (low, middle - 1)
+    return low

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from tales._run.records import Message, NewMessage
 from tales._run.requests import Difference
+from tales_hosting.text import shared_prefix
 
 _WORTH_KEEPING = 32
 
@@ -30,12 +31,3 @@ def difference(messages: Sequence[Message], last: Sequence[Message], observation
 
 def new_characters(pieces: Difference) -> int:
     return sum(len(part) for piece in pieces if isinstance(piece, NewMessage) for part in piece.parts)
-
-
-def shared_prefix(old: str, new: str) -> int:
-    """How many characters they begin with in common."""
-    low, high = 0, min(len(old), len(new))
-    while low < high:
-        middle = (low + high + 1) // 2
-        low, high = (middle, high) if new.startswith(old[low:middle], low) else (low, middle - 1)
-    return low
