@@ -10,7 +10,7 @@ from support.model_calls import HELLO, Tape, instead_of_waiting, journalled
 from support.model_server import Answer, Failure, ModelServer
 from tales.errors import UsageError
 from tales.journal import Message, Reply
-from tales.rollout import CUT, History, parse_command, split_thinking
+from tales.rollout import History, parse_command, split_thinking
 from tales.store import EpisodeLog, Header
 from tales_agents.explorer import Explorer, View
 from tales_agents.llm_agents import FewShotAgent, ReactAgent, ReflexionAgent, ZeroShotAgent
@@ -69,11 +69,11 @@ def test_an_old_reply_to_a_request_without_the_opening_is_not_paid_for_again(for
     past = EpisodeLog(Header(run="run", game="game", framework="test", format=format), [])
     first = Journal(past, tape := Tape())
     first.begin(1, "")
-    first.call([Message("user", f"{CUT}A hall.")], {}, lambda: Reply(text="stored"))
+    first.call([Message("user", "[Cut.] A hall.")], {}, lambda: Reply(text="stored"))
     log = EpisodeLog(past.header, tape.records)
     again = Journal(log, Tape())
     again.begin(1, "")
-    reply = again.call([Message("user", f"{TASK}\n\n{CUT}A hall.")], {}, lambda: Reply(text="new"))
+    reply = again.call([Message("user", f"{TASK}\n\n[Cut.] A hall.")], {}, lambda: Reply(text="new"))
     assert (reply.text == "stored") == recalled
 
 

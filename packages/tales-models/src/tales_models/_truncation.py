@@ -26,6 +26,7 @@ class _Sizes:
     words: int = 0
     """Of the longest request that the model saw whole."""
     tokens: int = 0
+    most_tokens: int = 0
     too_many_words: float = math.inf
 
 
@@ -49,9 +50,12 @@ class Truncation:
         sizes, words = self._sizes(), _words(messages)
         self._note(tokens)
         missing = (words - sizes.words) - (tokens - sizes.tokens)
-        if words <= sizes.words or tokens < _SMALLEST_CONTEXT or 0 < missing <= _NOISE:
+        at_ceiling = tokens == sizes.most_tokens and words != sizes.words
+        sizes.most_tokens = max(sizes.most_tokens, tokens)
+        unclear = words <= sizes.words or 0 < missing <= _NOISE
+        if tokens < _SMALLEST_CONTEXT or (unclear and not at_ceiling):
             return False
-        if missing > 0:
+        if missing > 0 or at_ceiling:
             if len(self._counts) < 2 and tokens < words and not self._tested:
                 self._tested = True
                 self._note(await count([Message("user", "Hello.")]))

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from tales.adapter import Protocol
-from tales.rollout import CUT
 from tales_agents.explorer._memory.memory import Memory
 from tales_agents.explorer._memory.steps import StepRecord
 
@@ -72,7 +71,7 @@ def build_proposal_prompt(memory: Memory, protocol: Protocol) -> str:
 
 def _opening(memory: Memory, protocol: Protocol) -> str:
     shown = protocol == "paper" or memory.view.text == memory.opening
-    return "" if shown else f"{memory.opening.strip()}\n\n{CUT}"
+    return "" if shown else f"Opening:\n{memory.opening.strip()}\n\n"
 
 
 def _observation(memory: Memory) -> str:

@@ -15,7 +15,6 @@ SYSTEM_PROMPT = (
 )
 """The system prompt that the LLM agents use by default."""
 CUT = "[Earlier steps have been cut.]\n\n"
-"""Stands in a prompt where steps are left out."""
 
 
 class History:

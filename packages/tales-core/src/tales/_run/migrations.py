@@ -8,7 +8,6 @@ import re
 from collections.abc import Iterable, Mapping
 from itertools import product
 
-from tales._rollout.history import CUT
 from tales._run.identity import SOURCE, RunSettings
 from tales._run.messages import Message
 
@@ -41,10 +40,9 @@ def as_asked_then(format: int, stored: list[Message], messages: list[Message]) -
     """Before format 3, the opening was cut with the oldest steps. Leave it out where `stored` lacks it."""
     if format >= 3 or len(stored) != len(messages):
         return messages
-    cut = ((old, new, new.content.partition(CUT)[2]) for old, new in zip(stored, messages, strict=True))
     return [
-        new._replace(content=old.content) if rest and old.content in (rest, CUT + rest) else new
-        for old, new, rest in cut
+        new._replace(content=old.content) if new.content.endswith(f"\n\n{old.content}") else new
+        for old, new in zip(stored, messages, strict=True)
     ]
 
 
