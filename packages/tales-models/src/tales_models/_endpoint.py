@@ -10,7 +10,7 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 from tales import journal
-from tales.errors import UsageError
+from tales.errors import RunStopped, TalesError, UsageError
 from tales.journal import Reply
 from tales_hosting.redaction import HIDDEN, bare_url, scrub
 from tales_models._clients.anthropic import AnthropicClient
@@ -23,7 +23,6 @@ from tales_models._lookup import find_model, how_to_set_key
 from tales_models._options import OptionChooser
 from tales_models._prices import Meter
 from tales_models._request import Request
-from tales_models._retries import ModelFailed
 from tales_models._settings import Settings
 from tales_models._truncation import Truncation
 
@@ -72,8 +71,8 @@ class Endpoint:
         """Around a call. An episode stores its error, so the address goes to the terminal alone."""
         try:
             yield
-        except ModelFailed as error:
-            if self._host and journal.current.get():
+        except TalesError as error:
+            if self._host and journal.current.get() and not isinstance(error, RunStopped):
                 error.args = (str(error).replace(self.name, self.llm).replace(self._host, HIDDEN),)
                 if not self._address_shown:
                     self._address_shown = True
