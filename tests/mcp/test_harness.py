@@ -67,7 +67,7 @@ def test_it_plays_one_game_by_the_rules_of_the_run(workdir):
     assert "outside TALES" in tales("verify", "logs").stdout
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("steps", "flags", "status", "told"),
     [
@@ -87,7 +87,7 @@ def test_a_harness_that_stops_early(steps, flags, status, told):
     assert len(output) < 40_100
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_an_interrupted_episode_leaves_no_process_and_starts_over(workdir):
     run = arguments(STRAY, "up", "!import time; time.sleep(int(os.environ['PAUSE']))", "up", "up")
     with subprocess.Popen(command(*run), env=os.environ | {"PAUSE": "600", "MARK": str(workdir)}) as first:
@@ -111,22 +111,22 @@ def test_its_calls_are_stored_and_limited_and_it_has_no_key_or_path_of_ours():
     assert [request.body["model"] for request in server.requests] == ["mock"] * 3
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_the_budget_stops_it():
     with ModelServer(lambda request: "wait") as server:
-        done = subprocess.run(command(*arguments(ASK_AND_PLAY), *model(server), "--max-tokens", 1))
-    assert done.returncode and server.count == 1
+        done = tales(*arguments(ASK_AND_PLAY), *model(server), "--max-tokens", 1)
+    assert "A higher --max-tokens resumes" in done.stderr and server.count == 1
     assert only_episode()[0].status != "finished"
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_after_the_last_step_it_gets_one_more_reply():
     with ModelServer() as server:
         tales(*arguments("up", "up", "up", "!while True: chat('And now?')"), *model(server))
     assert (server.count, only_episode()[0].status) == (1, "finished")
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_a_refusal_that_ends_it_is_not_scored():
     with ModelServer(lambda request: "up" if request.number == 1 else Failure(400, "Not so.")) as server:
         tales(*arguments(ASK_AND_PLAY), *model(server), code=1)

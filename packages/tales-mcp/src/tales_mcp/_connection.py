@@ -9,7 +9,7 @@ import os
 import secrets
 import threading
 from collections.abc import Callable, Mapping
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future
 from contextlib import ExitStack
 from pathlib import Path
 from queue import SimpleQueue
@@ -47,6 +47,7 @@ class Connection(ExitStack):
         self.stop = threading.Event()
         self.reached = False
         """Whether the harness has sent anything to the game's address."""
+        self.exit: Future[processes.Exit] = Future()
         self.addresses: list[str] = []
         self._unanswered: set[Future[Any]] = set()
 
@@ -62,16 +63,11 @@ class Connection(ExitStack):
         self.addresses = [url, api_base]
         words = command.filled(url=url, prompt=prompt, config=str(config), api_base=api_base)
         self.callback(self._drop_unanswered)
-        self.exit = self.enter_context(ThreadPoolExecutor(1)).submit(
-            processes.run,
-            words,
-            cwd=folder,
-            env=_environment(folder, api_base),
-            watch=lambda: "it was stopped" if self.stop.is_set() else None,
-            cancel=threading.Event(),
-        )
+        # A daemon, so that a run that is stopped does not wait for it. Its processes end with ours.
+        thread = threading.Thread(target=self._run, args=(words, folder, api_base), daemon=True)
+        thread.start()
+        self.callback(thread.join)
         self.callback(self.stop.set)
-        self.exit.add_done_callback(lambda _: self.requests.put(None))
 
     def ask(self, name: str, argument: object = None) -> Future[Any]:
         answer: Future[Any] = Future()
@@ -81,6 +77,19 @@ class Connection(ExitStack):
         if self.stop.is_set():
             answer.cancel()
         return answer
+
+    def _run(self, words: list[str], folder: Path, api_base: str) -> None:
+        def watch() -> str | None:
+            return "it was stopped" if self.stop.is_set() else None
+
+        try:
+            env = _environment(folder, api_base)
+            self.exit.set_result(
+                processes.run(words, cwd=folder, env=env, watch=watch, cancel=threading.Event())
+            )
+        except Exception as error:
+            self.exit.set_exception(error)
+        self.requests.put(None)
 
     def _drop_unanswered(self) -> None:
         for answer in list(self._unanswered):

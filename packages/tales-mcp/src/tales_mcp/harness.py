@@ -79,12 +79,7 @@ class Harness(Agent):
     def act(self, obs: str, reward: int, done: bool, infos: dict[str, Any]) -> str:
         connection = self._connection or self._start(obs, infos)
         self._answer_step(obs, infos, over=False)
-        try:
-            request = self._serve_until_step(connection, infos)
-        except Resign:  # its model calls are used up
-            self._finish(connection)
-            raise
-        if request:
+        if request := self._serve_until_step(connection, infos):
             self._step = request.answer
             return str(request.argument)
 
