@@ -185,7 +185,8 @@ def _named_model(agent: AgentSpec) -> list[Any]:
         from tales_models import Model
 
         names = "llm", "api_base", "key", "price_input", "price_cached", "price_output"
-        return [Model(**{name: agent.flags.get(name) for name in names})]
+        flags: dict[str, Any] = {name: agent.flags.get(name) for name in names}
+        return [Model(**flags)]
     return []
 
 

@@ -57,7 +57,7 @@ def _list_price(model: Any, settings: Settings) -> Price:
             "service_tier": tokens.tier or asked.get("service_tier"),
             "speed": tokens.speed or ("fast" if fast else asked.get("speed")),
         }
-        context = {name: value for name, value in served.items() if value and value not in _STANDARD}
+        context = {name: str(value) for name, value in served.items() if value and value not in _STANDARD}
         if context and not any(variant.when == context for variant in listed.model.price_variants or ()):
             return None  # the library would give the standard price
         usage = genai_prices.Usage(

@@ -1,6 +1,7 @@
 """Where to mark a request, for the providers that cache a prompt only up to a mark."""
 
 import re
+from itertools import pairwise
 
 from tales_models._request import Json
 
@@ -16,14 +17,19 @@ def mark_of(name: str) -> Json | None:
 
 
 def mark_turns(turns: list[Json], mark: Json, part_type: str = "text") -> None:
-    """Mark the user's three turns before the last, which the provider or its plugin marks.
+    """Mark the last three places where the model answered. The provider or its plugin marks the very end.
 
     The last turn or two may not come again as they are now, as when they list commands or ask for a
     thought. OpenAI reads a cache only at a mark, so the one that the last request wrote is marked again.
     Both providers write at most four marks, and OpenAI takes none on the model's turns.
     """
-    earlier = [turn for turn in turns[:-1] if turn.get("role") == "user" and turn["content"]]
-    for turn in earlier[-3:]:
-        content = turn["content"]
-        *first, last = [{"type": part_type, "text": content}] if isinstance(content, str) else content
-        turn["content"] = [*first, last | mark]
+    ends = [turn for turn, after in pairwise(turns) if _is_input(turn) and not _is_input(after)]
+    for turn in ends[-3:]:
+        field = "output" if "output" in turn else "content"
+        if content := turn[field]:
+            *first, last = [{"type": part_type, "text": content}] if isinstance(content, str) else content
+            turn[field] = [*first, last | mark]
+
+
+def _is_input(turn: Json) -> bool:
+    return turn.get("role") in ("user", "tool") or turn.get("type") == "function_call_output"
