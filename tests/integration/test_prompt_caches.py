@@ -118,7 +118,7 @@ def cases():
     for provider in PROVIDERS:
         for agent in ("zero-shot", "few-shot", "reasoning", "react", "reflexion", "llm-walkthrough", "tools"):
             for assists in ([], ["admissible-commands"]):
-                usual = agent in ("react", "tools") and not assists
+                usual = provider == "gpt-5.6" and agent in ("react", "tools") and not assists
                 mark = pytest.mark.slow if usual else pytest.mark.exhaustive
                 yield pytest.param(
                     provider, agent, assists, marks=mark, id="-".join([provider, agent, *assists])

@@ -66,7 +66,7 @@ class Display(Observer):
                 if record.won:
                     self._won.add(header.key)
                 self._set_left(header.key, plan.steps(header) - record.step)
-            case Note() if record.message not in self._said:
+            case Note() if record.message not in self._said and record.kind != "harness-output":
                 self._said.add(record.message)
                 log.warning("%s: %s", name, record.message)
             case End():

@@ -160,7 +160,7 @@ class Agent:
         """
 
     def play_interrupted(self) -> None:
-        """Called if an error or a stopped run cuts the episode short. End here what `act` started."""
+        """Called if an error, a limit, `Resign` or a stopped run cuts play short. End what `act` started."""
 
     def check_setup(self) -> None:
         """Called once before any game starts. Raise `UsageError` if a key or a file is missing."""

@@ -1,5 +1,6 @@
 """An agent plays an episode, from the start or from where its log ends."""
 
+import sys
 import time
 import traceback
 from collections.abc import Callable, Iterator, Mapping
@@ -122,10 +123,10 @@ class Player:
                 while not self.episode.over:
                     self.journal.sink.check()
                     self.take_step()
-        except BaseException:
-            with self.journal.active():
-                call_hook(self.agent, "play_interrupted")
-            raise
+        finally:
+            if sys.exception() or not self.episode.over:
+                with self.journal.active():
+                    call_hook(self.agent, "play_interrupted")
 
     def catch_up(self) -> None:
         def follow(stored: Step) -> None:
