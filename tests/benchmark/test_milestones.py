@@ -6,8 +6,11 @@ import pytest
 
 from support.stored_runs import episode, reply, tales_here, write_run
 from tales.errors import UsageError
+from tales.store import find_runs
 from tales.suites import Suite, SuiteGame, load_suite
+from tales_benchmark._report.behaviour import Behaviour
 from tales_benchmark._report.published import walkthrough_scores
+from tales_benchmark.results import summarize
 
 GAMES = ("JerichoEnvZork1", "JerichoEnvDetective")
 
@@ -61,3 +64,10 @@ def test_a_milestone_that_no_game_reaches_is_refused(tmp_path, toy, steps):
     (tmp_path / "own.toml").write_text(f'name = "own"\nmilestones = {steps}\n[[games]]\nenvs = "ToyLadder"')
     with pytest.raises(UsageError, match="milestones"):
         load_suite(tmp_path / "own.toml")
+
+
+def test_figures_from_estimated_tokens_say_so(tmp_path):
+    steps = [{"score": 2, "reply": reply(prompt=8, cost=1, estimated=True)}]
+    write_run(tmp_path, [episode("TWXA", steps)])
+    cells = Behaviour.of(summarize(*find_runs([tmp_path]))).cells()
+    assert (cells["Tokens/point"], cells["Cost/point"]) == ("4 (estimated)", "$0.50 (estimated)")

@@ -140,6 +140,7 @@ def test_why_it_failed(tmp_path, capsys):
     ]
     write_run(tmp_path, [episode("TWXA", steps)])
     assert reported(capsys, tmp_path)[0]["behaviour"] == {
+        "estimated": False,
         "steps": 11,
         "deaths": 1,
         "restarts": 2,

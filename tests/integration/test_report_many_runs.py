@@ -72,6 +72,7 @@ def test_the_overview_has_the_recall_gap_and_marks_what_is_incomplete(page, logs
         assert (marked.inner_text(), marked.get_attribute("class")) == (figure, mark)
         assert marked.get_attribute("title").endswith(words)
     expect(page.locator("#marks span")).to_contain_text(["damaged", "missing"])
+    expect(page.locator(".caveats[open]")).to_contain_text("1 game not started: JerichoEnvNever.")
 
     number = page.locator("#leaderboard tr", has_text="player (gaps)").locator(".badge").inner_text()
     suite = page.get_by_role("region", name="gaps")
@@ -81,6 +82,7 @@ def test_the_overview_has_the_recall_gap_and_marks_what_is_incomplete(page, logs
     expect(page.locator("#published h3:has-text('(final)') + p")).to_contain_text("11.4% by the paper's")
 
 
+@on_desktops
 def test_many_runs_fit_in_a_legend_and_leave_the_plot_its_height(page):
     entries = page.locator("#curves-legend button")
     expect(entries).to_have_count(RUNS)

@@ -29,6 +29,8 @@ class Behaviour:
     tokens_per_point: float | None
     """A point is one of the game's own, counted at the episode's high score."""
     cost_per_point: float | None
+    estimated: bool
+    """Whether those two rest on estimated tokens."""
 
     @classmethod
     def of(cls, result: RunResult) -> Self:
@@ -51,10 +53,12 @@ class Behaviour:
             last_progress=median(one.last_progress for one in found) if found else None,
             tokens_per_point=_ratio(usage.total or None, points),
             cost_per_point=_ratio(usage.cost, points),
+            estimated=usage.estimated,
         )
 
     def cells(self) -> dict[str, str]:
         """As a table's row."""
+        tokens, cost, mark = self.tokens_per_point, self.cost_per_point, " (estimated)" * self.estimated
         return {
             "Deaths": f"{self.deaths:,}",
             "Restarts": f"{self.restarts:,}",
@@ -63,8 +67,8 @@ class Behaviour:
             "Loops": f"{self.loops:,}",
             "Looping %": percent(self.looping_share),
             "Last progress": NONE if self.last_progress is None else f"{self.last_progress:.0f}",
-            "Tokens/point": NONE if self.tokens_per_point is None else f"{self.tokens_per_point:,.0f}",
-            "Cost/point": NONE if self.cost_per_point is None else dollars(self.cost_per_point),
+            "Tokens/point": NONE if tokens is None else f"{tokens:,.0f}{mark}",
+            "Cost/point": NONE if cost is None else dollars(cost) + mark,
         }
 
 

@@ -12,7 +12,7 @@ from tales import scoring
 from tales.adapter import SpecialCommand
 from tales.errors import StoreError
 from tales.registry import SUITE, env2task, own_folder, spec
-from tales.store import Manifest, Run, RunSettings, Usage, read_episode
+from tales.store import Manifest, Run, RunSettings, Usage, parse_episode_key, read_episode
 from tales.suites import Suite
 from tales_benchmark._results.average import Average
 from tales_benchmark._results.completion import Completion
@@ -257,7 +257,8 @@ class RunResult:
     @property
     def not_started(self) -> list[str]:
         """The games that were asked for and have no episode yet."""
-        known = self.by_game.keys() | self.manifest.unavailable.keys()
+        damaged = filter(None, map(parse_episode_key, self.completion.episodes.get("unreadable", ())))
+        known = {*self.by_game, *self.manifest.unavailable, *(game for game, *_ in damaged)}
         return [game for game in self.manifest.games if game not in known]
 
     @property

@@ -35,7 +35,7 @@ def write(
 
     def pack(run: Run, log: EpisodeLog) -> None:
         name = f"{ids[run.folders]}/{log.header.key}"
-        packed[f"log:{name}"] = _packed(data.transcript(log))
+        packed[f"log:{name}"] = _packed(data.transcript(log, run.manifest.settings.learning))
         packed[f"calls:{name}"] = _packed(calls.differences(log, run.manifest.attempts > 1))
 
     with text_file(path) as file:

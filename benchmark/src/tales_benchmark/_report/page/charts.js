@@ -90,8 +90,9 @@ function drawCosts() {
   const format = { notation: "compact", maximumSignificantDigits: 3 };
   const callback = (value) => value.toLocaleString("en", format);
   drawChart("costs", "scatter", datasets, [title, { grace: "5%", ticks: { callback } }]);
-  const missing = runs.filter((run) => !drawn.includes(run)).map((run) => run.label);
-  byId("cost-missing").textContent = missing.length ? `No figure for ${missing.join(", ")}.` : "";
+  const naming = (words, some) => (some.length ? `${words} ${some.map((run) => run.label).join(", ")}. ` : "");
+  const [missing, estimated] = [runs.filter((run) => !drawn.includes(run)), drawn.filter((run) => run.estimated)];
+  byId("cost-missing").textContent = naming("No figure for", missing) + naming("Estimated for", estimated);
 }
 
 /** `field` is "curve" or "solved". A band without a label, between two hidden lines, is the interval. */

@@ -36,6 +36,7 @@ def run(key: str, label: str, result: RunResult) -> dict[str, Any]:
         "limit": result.nb_steps,
         "cost": None if spent.cost is None else spent.cost / finished,
         "tokens": spent.total / finished or None,
+        "estimated": spent.estimated,
         "curves": {name: [round(100 * score, 2) for score in curve(part)] for name, part in parts.items()},
         "hasAttempts": result.settings.learning,
         "learning": result.learning and {name: getattr(result.learning, name) for name in plotted},
@@ -81,7 +82,7 @@ def _episode(episode: EpisodeResult, result: RunResult, scored: bool) -> dict[st
     }
 
 
-def transcript(log: EpisodeLog) -> list[dict[str, Any]]:
+def transcript(log: EpisodeLog, learning: bool) -> list[dict[str, Any]]:
     """The opening, each step, and how it ended. A field that is empty, zero or false is left out."""
     opening = log.opening.model_dump(include={"text", "score"}) if log.opening else {}
     steps: list[dict[str, Any]] = [opening]
@@ -99,7 +100,7 @@ def transcript(log: EpisodeLog) -> list[dict[str, Any]]:
         {
             "end": "resigned" if log.end and log.end.resigned else log.status,
             "error": log.end and log.end.error,
-            "reflection": reflection_of(log),
+            "reflection": learning and reflection_of(log),
         }
     )
     for call, shown in calls.shown(log):
