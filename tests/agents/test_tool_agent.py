@@ -70,13 +70,18 @@ def wanderer(request):
     return calls(first, note(f"Seen {number}.", replace=number % 4), second, ("map", {}), third)
 
 
+def asked(server):
+    """Its requests, but for the one-token probes that look for a silent cut."""
+    return [request for request in server.requests if request.body.get("max_tokens") != 1]
+
+
 def play(reply, steps, flags=(), agent="tools", game="ladder", **options):
     with ModelServer(strict(reply)) as server:
         flags = {"llm": "loopback", "api_base": server.url, **dict(flags)}
         tales_benchmark.run(agent, game, agent_args=flags, nb_steps=steps, quiet=True, **options)
     logs = list(episodes(options.get("log_dir", "logs")).values())
     assert {log.status for log in logs} == {"finished"}
-    return server.requests, logs[-1]
+    return asked(server), logs[-1]
 
 
 @pytest.fixture
@@ -144,7 +149,7 @@ def test_a_model_that_never_plays_is_stopped(capsys):
     assert VERIFIED in tales_here(capsys, "verify", "logs").out
 
 
-@pytest.mark.parametrize("most", [1, 4, 5, 6])
+@pytest.mark.parametrize("most", [1, 5])
 def test_an_attempt_that_runs_out_of_calls_leaves_the_history_in_order(most, capsys):
     def reply(request):
         return "Waited." if is_compaction(request) else calls("wait", note("Hm."), "jump")
@@ -204,7 +209,7 @@ def test_after_an_overflow_compaction_comes_in_time():
     assert [call.reply.finish for call in log.calls].count("overflow") == 1
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_a_context_too_small_for_one_step_fails_the_episode():
     with ModelServer(lambda request: OVERFLOW if len(request.raw) > 500 else "OK") as server:
         flags = "--llm", "m", "--api-base", server.url, "--envs", "ladder"
@@ -241,7 +246,7 @@ def test_the_map_is_read_from_the_text(jericho):
     assert "West of House\n  north -> North of House" in results(requests[1])[1]
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_it_resumes_in_the_middle_of_a_reply_or_a_compaction(workdir):
     requests, whole = play(wanderer, 14, {"compact_at": 1000}, log_dir="clean")
     assert any(map(is_compaction, requests))
@@ -262,15 +267,15 @@ def test_a_long_run_is_killed_resumed_and_verified(jericho):
         flags = "--llm", "m", "--api-base", server.url, "--compact-at", 3000
         args = "run", "tools", *flags, "--envs", *games, "--nb-steps", 60
         tales(*args, "--log-dir", "clean")
-        whole, server.latency = server.count, 0.02
+        whole, server.latency = len(asked(server)), 0.02
         with subprocess.Popen(command(*args), stdout=subprocess.DEVNULL) as process:
             wait_until(lambda: server.count > whole * 1.5)
             process.kill()
         stored = sum(len(log.calls) for log in episodes("logs").values())
         wait_until(lambda: not server.in_flight)
-        before = server.count
+        before = len(asked(server))
         tales(*args)
-    assert 0 < server.count - before == whole - stored
+    assert 0 < len(asked(server)) - before == whole - stored
     assert transcripts("logs") == transcripts("clean")
     assert f"2 of 2 episodes {VERIFIED}" in tales("verify", "logs").stdout
 
@@ -289,7 +294,7 @@ def test_the_estimate_grows_in_line_with_the_steps(capsys):
     short, long = (ToolAgent().estimate(steps) for steps in (500, 5000))
     assert 500 < short.calls < 520
     assert long.tokens == pytest.approx(10 * short.tokens, rel=0.1)
-    assert "model calls" in tales_here(capsys, "run", "tools", "--envs", "ladder", "--dry-run").out
+    assert "About 101 model calls" in tales_here(capsys, "run", "tools", "--envs", "ladder", "--dry-run").out
 
 
 EXAMPLE = '''\

@@ -264,7 +264,7 @@ def test_a_run_with_tool_calls_is_exported_and_checked(tmp_path):
     )
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_the_agent_tools_goes_on_through_attempts_and_compactions(provider, toy, workdir):
     model, server = provider
 

@@ -52,7 +52,8 @@ class ToolAgent(Agent):
     def __init__(self, **flags: Any) -> None:
         self._flags = own = _Flags.of(flags)
         self._system_prompt = system_prompts.text_of(own.system_prompt, self.default_system_prompt)
-        self._schemas = [each.schema for each in tools_of(type(self)).values()]
+        self._tools = tools_of(type(self))
+        self._schemas = [each.schema for each in self._tools.values()]
         self._history = History(self._system_prompt, own.compact_at)
         self._waiting: deque[ToolCall] = deque()
         """The last reply's calls that have no result yet."""
@@ -181,7 +182,7 @@ class ToolAgent(Agent):
 
     def _carry_out(self, call: ToolCall) -> tuple[str, bool]:
         try:
-            return carry_out(self, call), call.name == "play"
+            return carry_out(self, self._tools, call), call.name == "play"
         except ValueError as error:
             return f"Error: {error}", False
 

@@ -65,31 +65,32 @@ class Tool:
             raise UsageError(f"Give the tool {name} a docstring, which tells the model what it is for.")
         del schema["title"]
         function = {"name": name, "description": doc.description.strip(), "parameters": schema}
-        self.schema = {"type": "function", "function": function}
+        self.schema: dict[str, Any] = {"type": "function", "function": function}
 
     def arguments(self, text: str) -> dict[str, Any]:
         try:
             given = self._arguments.model_validate_json(text.strip() or "{}")
         except ValidationError as error:
             faults = "; ".join(": ".join([*map(str, each["loc"]), each["msg"]]) for each in error.errors())
-            parameters = to_json(self.schema["function"]["parameters"]).decode()  # type: ignore[index]
+            parameters = to_json(self.schema["function"]["parameters"]).decode()
             raise ValueError(
-                f"{faults}. The arguments must be a JSON object like this: {parameters}"
+                f"{faults}. The arguments must be a JSON object of this schema: {parameters}"
             ) from None
         return {name.removesuffix("_"): value for name, value in given}
 
 
-@cache
+_tool = cache(Tool)
+
+
 def tools_of(klass: type) -> dict[str, Tool]:
     """A class's tools, in the order of their definition. A method that overrides a tool is one too."""
     members = (member for owner in reversed(klass.__mro__) for member in vars(owner).items())
     names = [name for name, value in members if getattr(value, "is_tool", None) is True]
-    return {name: Tool(name, method) for name in names if (method := getattr(klass, name))}
+    return {name: _tool(name, method) for name in names if (method := getattr(klass, name))}
 
 
-def carry_out(agent: object, call: ToolCall) -> str:
+def carry_out(agent: object, tools: dict[str, Tool], call: ToolCall) -> str:
     """The result of a call. A `ValueError` says what the model did wrong."""
-    tools = tools_of(type(agent))
     if call.name not in tools:
         raise ValueError(f"There is no tool {call.name!r}. The tools are: {', '.join(tools)}.")
     result = getattr(agent, call.name)(**tools[call.name].arguments(call.arguments))

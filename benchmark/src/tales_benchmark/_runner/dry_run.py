@@ -76,4 +76,6 @@ def _spending(plan: Plan, starts: Counter[_Start]) -> str:
     tokens = sum(sign * part.tokens for sign, part in parts)
     dollars = sum(sign * (part.cost or 0) for sign, part in parts)
     cost = "cost unknown" if longest.cost is None else f"roughly ${dollars:z,.2f}"
-    return f"At most {calls:,} model calls: roughly {tokens:,} tokens, {cost}."
+    # An agent that needs a limit of its own makes as many calls as its model likes.
+    bound = "About" if getattr(sample, "max_calls", None) else "At most"
+    return f"{bound} {calls:,} model calls: roughly {tokens:,} tokens, {cost}."
