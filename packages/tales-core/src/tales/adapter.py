@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import ClassVar, Literal
 
 from tales.data import Dataset
+from tales.errors import UsageError
 
 __all__ = [
     "NOT_UNDERSTOOD",
@@ -224,6 +225,17 @@ class Game(ABC):
     def inspect(self) -> Inspection | None:
         """What the engine knows of the player's room, inventory and surroundings."""
         return None
+
+    def facts(self) -> Collection[str] | None:
+        """The world's state, also after an ending: short strings that each say one thing of one object.
+
+        State keys are made from them, so leave out counts of moves and the random generator.
+        """
+        return None
+
+    def plan(self) -> Sequence[str] | None:
+        """Commands that win from here, or `None` if none do. A game with a planner needs a `walkthrough`."""
+        raise UsageError("This game's engine has no planner, which plan() and plan_reward need.")
 
     def snapshot(self) -> object | None:
         """The whole state, as a value that can be pickled. With `None`, TALES restores by replay."""

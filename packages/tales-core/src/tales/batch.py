@@ -19,7 +19,7 @@ from tales._batch.stream import InstanceStream
 from tales._game.engine_process import Call
 from tales._game.hosts import Host
 from tales._game.info import chosen_assists
-from tales._game.play import QUERIES, SIMULATOR, Play, not_text
+from tales._game.play import Play, checked_plan_reward, not_text
 from tales._game.session import Session, whole_number
 from tales._game.spaces import AnyText
 from tales.adapter import Inspection, Protocol, Split
@@ -56,6 +56,7 @@ class Batch(gym.vector.VectorEnv):
         walkthrough: Add `infos["extra.walkthrough"]`, the commands that win from the beginning.
         inspect: Add `infos["inspection"]`, a `tales.adapter.Inspection` for each game.
         normalize_reward: Divide each reward by its game's maximum score.
+        plan_reward: Add this much reward for each command by which a step shortens the plan, as in an env.
         processes: The number of engine processes for each framework. By default it grows with the batch, up
             to one for each core. With 0 the games run in this process, unguarded against crashes and hangs.
         **options: Engine options, such as `simplifications="easy"`. Each goes to the games that have it.
@@ -84,6 +85,7 @@ class Batch(gym.vector.VectorEnv):
         walkthrough: bool = False,
         inspect: bool = False,
         normalize_reward: bool = False,
+        plan_reward: float = 0,
         processes: int | None = None,
         **options: object,
     ) -> None:
@@ -100,8 +102,10 @@ class Batch(gym.vector.VectorEnv):
         self._split, self._protocol, self._normalize_reward = split, protocol, normalize_reward
         self._options = registry.options_by_framework(options, self.games)
         self._assists = chosen_assists(admissible_commands, walkthrough, inspect)
-        self._queries: list[Call] = [(ask.__name__, ()) for ask in QUERIES if QUERIES[ask] in self._assists]
-        self._simulated = False
+        self._plan_reward = checked_plan_reward(plan_reward)
+        asked = {"admissible_commands": admissible_commands, "inspect": inspect, "plan": plan_reward}
+        self._queries: list[Call] = [(name, ()) for name in asked if asked[name]]
+        self._used: set[str] = set(self._assists)  # what a player learns of one game can serve in any other
         self._located: dict[str, Session] = {}
         self._located = {game: self._locate(game) for game in self.games}
         self.n_instances = {game: session.instances.count for game, session in self._located.items()}
@@ -183,15 +187,17 @@ class Batch(gym.vector.VectorEnv):
             )
             for play in share:
                 play.step(commands[play])
-                play.info()
+                self._look(play)
 
         before = np.array([play.info()["score"] for play in plays], float)
+        potentials = self._potentials()
         with self._all_or_reset():
             self._processes.run(commands, step)
         infos = self._infos()
         rewards = infos["score"] - before
         if self._normalize_reward:
             rewards /= np.where(infos["max_score"], infos["max_score"], 1)
+        rewards += self._potentials() - potentials
         terminated = infos["won"] | infos["lost"]
         truncated = np.array([play.over for play in plays]) & ~terminated
         return tuple(infos["feedback"]), rewards, terminated, truncated, infos
@@ -212,14 +218,24 @@ class Batch(gym.vector.VectorEnv):
         """What the engines know of each player's situation. The rest is as for `admissible_commands`."""
         return self._ask(Session.inspect, indices)
 
+    def facts(self, indices: Iterable[int] | None = None) -> list[frozenset[str]]:
+        """Each game's `TextEnv.facts`. The rest is as for `admissible_commands`."""
+        return self._ask(Session.facts, indices)
+
+    def state_key(self, indices: Iterable[int] | None = None) -> list[str]:
+        """Each game's `TextEnv.state_key`. The rest is as for `admissible_commands`."""
+        return self._ask(Session.state_key, indices)
+
+    def plan(self, indices: Iterable[int] | None = None) -> list[list[str] | None]:
+        """Each game's `TextEnv.plan`. The rest is as for `admissible_commands`."""
+        return self._ask(Session.plan, indices)
+
     def snapshot(self, indices: Iterable[int] | None = None) -> list[Snapshot]:
         """Save games as they are now, for `restore`. The rest is as for `admissible_commands`.
 
         From now on, what this batch plays is stored with the assist `simulator`.
         """
-        snapshots = self._ask(None, indices)
-        self._simulated = True
-        return snapshots
+        return self._ask(None, indices)
 
     def restore(self, snapshots: Sequence[Snapshot]) -> tuple[tuple[str, ...], dict[str, Any]]:
         """Put every game at a saved moment, with the steps that it had left then.
@@ -244,7 +260,7 @@ class Batch(gym.vector.VectorEnv):
             Play(sessions[game], (), self._max_steps).check(snapshot)
         if games != [play.session.game for play in self._plays]:
             self._replace_games([(sessions[each.instance.game], each.seed) for each in snapshots])
-        moments, self._simulated = dict(zip(self._plays, snapshots, strict=True)), True
+        moments = dict(zip(self._plays, snapshots, strict=True))
         self._begin(lambda play: play.restore(moments[play]))
         return self._observe()
 
@@ -254,8 +270,6 @@ class Batch(gym.vector.VectorEnv):
         Raises:
             GameOver: The games have not been started.
         """
-        for play in self._started() if self._simulated else ():
-            play.used.add(SIMULATOR)
         return [rollout_of(play, self._options) for play in self._started()]
 
     def state_dict(self) -> dict[str, Any]:
@@ -339,13 +353,24 @@ class Batch(gym.vector.VectorEnv):
             Play(game.copy_to(host, seed), self._assists, self._max_steps)
             for (game, seed), host in zip(chosen, hosts, strict=True)
         ]
+        for play in self._plays:
+            play.used = self._used
+
+    def _look(self, play: Play) -> None:
+        """Fetch what a step returns, in the order of `_queries`."""
+        play.info()
+        if self._plan_reward:
+            play.distance()
+
+    def _potentials(self) -> Any:
+        return self._plan_reward and -self._plan_reward * np.array([play.distance() for play in self._plays])
 
     def _begin(self, begin: Callable[[Play], None]) -> None:
         def work(_: Host, share: list[Play]) -> None:
             # Equal instances follow each other, so that the engine still has the one that it has just loaded.
             for play in sorted(share, key=lambda play: (play.session.game, play.session.seed or 0)):
                 begin(play)
-                play.info()
+                self._look(play)
 
         with self._all_or_reset():
             self._processes.run(self._plays, work)
@@ -361,15 +386,22 @@ class Batch(gym.vector.VectorEnv):
                 raise UsageError(f"There is no game {max(places)}. The last is {len(plays) - 1}.")
             plays = [plays[place] for place in places]
         answers = dict.fromkeys(plays)
+        refusals: list[UsageError] = []
 
         def ask(host: Host, share: list[Play]) -> None:
-            calls: list[Call] = [(query.__name__ if query else "snapshot", ())]
+            name = query.__name__ if query else "snapshot"
+            calls: list[Call] = [("facts" if query is Session.state_key else name, ())]
             host.call_ahead([(play.session.handle, calls) for play in share if not play.session.turn.done])
             for play in share:
-                answers[play] = play.ask(query) if query else play.snapshot()
+                try:
+                    answers[play] = play.ask(query) if query else play.snapshot()
+                except UsageError as refusal:  # no reason to drop the games
+                    refusals.append(refusal)
 
         with self._all_or_reset():
             self._processes.run(answers, ask)
+        if refusals:
+            raise refusals[0]
         return [answers[play] for play in plays]
 
     @contextmanager

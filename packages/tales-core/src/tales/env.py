@@ -7,7 +7,7 @@ import gymnasium as gym
 
 from tales._game.hosts import EnginePool
 from tales._game.info import chosen_assists
-from tales._game.play import Play
+from tales._game.play import Play, checked_plan_reward
 from tales._game.session import Session
 from tales._game.spaces import AnyText
 from tales.adapter import Inspection, Protocol, Split
@@ -34,6 +34,9 @@ class TextEnv(gym.Env[str, str]):
         walkthrough: Add `info["extra.walkthrough"]`, the commands that win from the beginning.
         inspect: Add `info["inspection"]`, a `tales.adapter.Inspection`.
         normalize_reward: Divide each reward by the game's maximum score.
+        plan_reward: Add this much reward for each command by which a step shortens `plan()`, and take as much
+            off where it lengthens it. A plan counts as at most twice as long as the walkthrough, as does a
+            game that can't be won. Play is stored with the assist `walkthrough`.
         done_step: Make `step` return tale-suite's `(obs, reward, done, info)`.
         isolated: Run the engine in a process of its own, so that play goes on if it crashes or hangs.
         render_mode: `ansi` makes `render` return the game's last text.
@@ -56,6 +59,7 @@ class TextEnv(gym.Env[str, str]):
         walkthrough: bool = False,
         inspect: bool = False,
         normalize_reward: bool = False,
+        plan_reward: float = 0,
         done_step: bool = False,
         isolated: bool = False,
         render_mode: str | None = None,
@@ -66,6 +70,7 @@ class TextEnv(gym.Env[str, str]):
         self.render_mode = render_mode
         self.observation_space, self.action_space = AnyText(), AnyText()
         self._normalize_reward, self._done_step = normalize_reward, done_step
+        self._plan_reward = checked_plan_reward(plan_reward)
         self._engines = EnginePool() if isolated else None
         self._session = Session(game, split=split, protocol=protocol, engines=self._engines, options=options)
         self._play = Play(self._session, chosen_assists(admissible_commands, walkthrough, inspect))
@@ -119,12 +124,13 @@ class TextEnv(gym.Env[str, str]):
             UsageError: The action is not a string.
             EngineError: The engine failed, and the game could not be rebuilt.
         """
-        before = self._session.turn
+        before, potential = self._session.turn, self._potential()
         turn = self._play.step(action).turn
         text, info = self._observe()
         reward = float(turn.score - before.score)
         if self._normalize_reward:
             reward /= turn.max_score or 1
+        reward += self._potential() - potential
         if self._done_step:
             return text, reward, turn.done, info  # type: ignore[return-value]
         return text, reward, turn.done, False, info
@@ -144,6 +150,28 @@ class TextEnv(gym.Env[str, str]):
             GameOver: The game has not been started.
         """
         return self._play.ask(Session.inspect)
+
+    def facts(self) -> frozenset[str]:
+        """The world's state, as strings that each say one thing of one object. It is the assist `simulator`.
+
+        Raises:
+            GameOver: The game has not been started.
+            UsageError: The engine gives none.
+        """
+        return self._play.ask(Session.facts)
+
+    def state_key(self) -> str:
+        """A hash of the instance, the score, the ending and `facts`, whose assist and errors it shares."""
+        return self._play.ask(Session.state_key)
+
+    def plan(self) -> list[str] | None:
+        """Commands that win from here, or `None` if none do. It is the assist `walkthrough`.
+
+        Raises:
+            GameOver: The game has not been started.
+            UsageError: The engine has no planner.
+        """
+        return self._play.ask(Session.plan)
 
     def snapshot(self) -> Snapshot:
         """Save the game as it is now, for `restore`. The state of wrappers is not included.
@@ -190,6 +218,9 @@ class TextEnv(gym.Env[str, str]):
         self._session.close()
         if self._engines:
             self._engines.close()
+
+    def _potential(self) -> float:
+        return self._plan_reward and -self._plan_reward * self._play.distance()
 
     def _observe(self) -> tuple[str, dict[str, Any]]:
         return (text := self._play.answer), self._play.info() | {"feedback": text}

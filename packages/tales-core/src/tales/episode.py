@@ -172,6 +172,18 @@ class Episode:
         """What the engine knows of the player's situation. Asking counts as the assist `inspect`."""
         return self._play.ask(Session.inspect)
 
+    def facts(self) -> frozenset[str]:
+        """The world's state, as `TextEnv.facts` gives it. Asking counts as the assist `simulator`."""
+        return self._play.ask(Session.facts)
+
+    def state_key(self) -> str:
+        """A string that is equal for the same world by any route. Asking counts as the assist `simulator`."""
+        return self._play.ask(Session.state_key)
+
+    def plan(self) -> list[str] | None:
+        """Commands that win from here, as `TextEnv.plan` gives. Asking counts as the assist `walkthrough`."""
+        return self._play.ask(Session.plan)
+
     def snapshot(self) -> Snapshot:
         """Save the episode as it is now, for `restore`. This counts as the assist `simulator`.
 

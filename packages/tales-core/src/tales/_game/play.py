@@ -5,6 +5,8 @@ An env, an episode and each place of a batch are views of a `Play`, and the serv
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from math import inf
+from numbers import Real
 from typing import Any, TypeVar
 
 from tales._game.engine_process import Call
@@ -19,10 +21,13 @@ from tales.text import storable
 ONE_LINE_ONLY = "That was several lines, so nothing was played. Give one command at a time."
 """The answer to a command of several lines."""
 SIMULATOR = "simulator"
-"""The assist of a player that has used snapshots."""
-QUERIES: dict[Callable[[Session], Any], Assist] = {
+"""The assist of a player that has used snapshots, or seen the engine's whole state."""
+QUERIES: dict[Callable[[Session], Any], str] = {
     Session.admissible_commands: "admissible-commands",
     Session.inspect: "inspect",
+    Session.facts: SIMULATOR,
+    Session.state_key: SIMULATOR,
+    Session.plan: "walkthrough",
 }
 """The methods of a session that a player may ask, and the assist that each counts as."""
 
@@ -33,6 +38,12 @@ T = TypeVar("T")
 
 def not_text(command: object) -> UsageError:
     return UsageError(f"The command is {command!r:.60}. Give it as a string.")
+
+
+def checked_plan_reward(value: float) -> float:
+    if not (isinstance(value, Real) and 0 <= float(value) < inf):
+        raise UsageError(f"plan_reward is {value!r}. Use a number, 0 or more.")
+    return float(value)
 
 
 def _line_of(command: str) -> str | None:
@@ -59,6 +70,7 @@ class Play:
         self.recorded = False
         """Its steps are being written to a run, whose settings hold `used` and can't change."""
         self._info: dict[str, Any] | None = None
+        self._distance: int | None = None
 
     @property
     def opening(self) -> Turn:
@@ -104,8 +116,19 @@ class Play:
 
     def ask(self, query: Callable[[Session], T]) -> T:
         """Answer one of `QUERIES`."""
+        answer = query(self.session)
         self._use(QUERIES[query])
-        return query(self.session)
+        return answer
+
+    def distance(self) -> int:
+        """The plan's length, whose fall is the shaped reward: it depends on the state alone, so loops pay 0.
+
+        No state is further than one that can't be won, so losing never pays either.
+        """
+        if self._distance is None:
+            plan, furthest = self.ask(Session.plan), 2 * len(self.session.walkthrough())
+            self._distance = furthest if plan is None else min(len(plan), furthest)
+        return self._distance
 
     def snapshot(self) -> Snapshot:
         snapshot = self.session.snapshot()
@@ -155,7 +178,7 @@ class Play:
         steps = self.steps
         self.over = turn.done or (self.limit is not None and len(steps) >= self.limit)
         self.answer, self.highscore = (steps[-1].turn.text, steps[-1].highscore) if steps else (turn.text, 0)
-        self.incident, self._info = incident, None
+        self.incident, self._info, self._distance = incident, None, None
 
 
 def _ends_short(turn: Turn, highscore: int) -> bool:

@@ -1,6 +1,7 @@
 """An open game, which survives its engine: when the engine fails, the game is rebuilt by replay."""
 
 import copy
+import hashlib
 import logging
 import re
 from collections.abc import Callable, Mapping
@@ -151,6 +152,21 @@ class Session:
     def inspect(self) -> Inspection:
         return self._query("inspect") or Inspection()
 
+    def facts(self) -> frozenset[str]:
+        if (facts := self.turn and self._call("facts")) is None:
+            raise UsageError("This game's engine gives no facts, which facts() and state_key() need.")
+        return frozenset(facts)
+
+    def state_key(self) -> str:
+        turn = self.turn
+        state = (self.game, self.name, turn.score, turn.won, turn.lost, sorted(self.facts()))
+        return hashlib.sha256(ascii(state).encode()).hexdigest()[:32]
+
+    def plan(self) -> list[str] | None:
+        if self.turn.done:
+            return [] if self.turn.won else None
+        return None if (plan := self._call("plan")) is None else list(plan)
+
     def snapshot(self) -> Snapshot:
         turn, commands, options = self.turn, tuple(self._commands), tuple(self.options.items())
         native = self._call("snapshot")
@@ -229,6 +245,8 @@ class Session:
                     failures += not isinstance(error, EngineLost)
                     if failures == 2:
                         raise Incident(f"The engine of {self.game} failed twice: {error}") from error
+                except UsageError:  # a refusal leaves the game as it is
+                    raise
                 except BaseException:
                     self._discard()  # interrupted half-way, so in an unknown state
                     raise

@@ -5,12 +5,13 @@ import os
 import pickle
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_args
 
 from tales.adapter import Inspection, Protocol, Turn
 from tales.conformance import CHECKS
-from tales.errors import EngineError
+from tales.errors import EngineError, UsageError
 from tales_hosting._conformance.commands import ORDINARY, bad_commands
 from tales_hosting._conformance.result import Skipped, require
 from tales_hosting._conformance.sandbox import processes_in
@@ -94,9 +95,15 @@ def queries(tested: TestedGame) -> None:
     for label, answer in played:
         if label == "inspect()":
             require(isinstance(answer, Inspection | None), f"{label} returned {answer!r}, not an Inspection")
-        elif label == "admissible_commands()":
+        elif label in ("admissible_commands()", "plan()"):
             require_commands(label, answer)
     require_same(expected, (entry for entry in played if isinstance(entry[1], Turn)), "after queries")
+    if any(label == "plan()" for label, _ in played):
+        require(tested.walkthrough, "it has a planner, but no walkthrough")
+        with tested.open() as copy:
+            list(copy.run(_halves(tested)[0]))
+            if plan := copy.ask("plan"):
+                require(list(copy.follow(plan))[-1][1].won, "the commands of plan() do not win")
 
 
 def commands(tested: TestedGame) -> None:
@@ -186,6 +193,12 @@ def _run_with_queries(tested: TestedGame) -> Transcript:
             played.append(answer)
             if place % 5 < 2 and place < 7 and not copy.over:  # not at every step: a search can be slow
                 played += [copy.call(query) for query in _QUERIES]
+                facts = copy.ask("facts") or ()
+                strings = not isinstance(facts, str) and all(isinstance(fact, str) for fact in facts)
+                require(strings, f"facts() returned {facts!r:.60}, not a collection of strings or None")
+                played.append(("facts()", sorted(facts)))
+                with suppress(UsageError):  # it has no planner
+                    played.append(copy.call("plan"))
         return [*played, ("name", copy.game.name), ("data_sha256", copy.game.data_sha256)]
 
 
