@@ -146,7 +146,7 @@ def test_stored_rollouts_replay(tmp_path):
         rollouts += pickle.loads(pickle.dumps(batch.rollouts()))
     runs = find_runs(store_rollouts(rollouts, tmp_path, "mine"))
     assert [len(run.keys()) for run in runs] == [6, 1, 1]
-    assert [run.manifest.settings.assists for run in runs] == [("admissible-commands",), (), ()]
+    assert [run.manifest.settings.assists for run in runs] == [("admissible-commands",)] * 3
     for run in runs:
         for log in run.episodes():
             episode = open_episode(log, run.manifest.settings, None)
