@@ -283,4 +283,5 @@ def test_the_agent_tools_goes_on_through_attempts_and_compactions(provider, toy,
     logs = episodes("logs").values()
     assert [(log.status, len(log.steps)) for log in logs] == [("finished", 41)] * 2
     assert b"Your summary of the play so far:\\nNo tools." in server.requests[-1].raw
-    assert server.count == sum(len(log.calls) for log in logs)
+    probes = sum(1 in map(r.body.get, ("max_tokens", "max_completion_tokens")) for r in server.requests)
+    assert server.count - probes == sum(len(log.calls) for log in logs)
