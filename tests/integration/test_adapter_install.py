@@ -18,6 +18,7 @@ pytestmark = pytest.mark.slow
 
 OURS = {
     "tales-core": "packages/tales-core",
+    "tales-hosting": "packages/tales-hosting",
     "tales-models": "packages/tales-models",
     "tales-agents": "agents",
     "tales-benchmark": "benchmark",
