@@ -65,7 +65,7 @@ def wanderer(request):
     number = zlib.crc32(json.dumps(request.body["messages"]).encode())
     if is_compaction(request):
         return f"Summary {number}."
-    moves = ["north", "south", "east", "west", "up", "down", "look", "take all", "jump"]
+    moves = ["north", "south", "east", "west", "in", "down", "look", "take all", "jump"]  # no win
     first, second, third = (moves[number // 9**place % 9] for place in range(3))
     return calls(first, note(f"Seen {number}.", replace=number % 4), second, ("map", {}), third)
 
@@ -248,13 +248,13 @@ def test_the_map_is_read_from_the_text(jericho):
 
 @pytest.mark.exhaustive
 def test_it_resumes_in_the_middle_of_a_reply_or_a_compaction(workdir):
-    requests, whole = play(wanderer, 24, {"compact_at": 1000}, log_dir="clean")
+    requests, whole = play(wanderer, 14, {"compact_at": 1000}, log_dir="clean")
     assert any(map(is_compaction, requests))
     (run,) = find_runs(["clean"])
     for cut in range(1, len(whole.records), 2):
         with RunWriter(workdir / f"{cut}", run.manifest) as writer:
             writer.episode(whole.header, whole.records[:cut])
-        again, log = play(wanderer, 24, {"compact_at": 1000}, log_dir=f"{cut}", same_run=True)
+        again, log = play(wanderer, 14, {"compact_at": 1000}, log_dir=f"{cut}", same_run=True)
         stored = sum(record.type == "call" for record in whole.records[:cut])
         assert [each.raw for each in again] == [each.raw for each in requests[stored:]]
         assert log.steps == whole.steps

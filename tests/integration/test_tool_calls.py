@@ -272,7 +272,7 @@ def test_the_agent_tools_goes_on_through_attempts_and_compactions(provider, toy,
         note = map = None
 
         def __init__(self):
-            super().__init__(compact_at=1000, reasoning_effort=2000)
+            super().__init__(compact_at=1000)
             self.model = model
 
         def play(self, command: str):
