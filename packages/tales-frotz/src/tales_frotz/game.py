@@ -4,13 +4,14 @@ import hashlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from tales.adapter import NOT_UNDERSTOOD, Game, Protocol, Turn
 from tales.errors import EngineError
 from tales_frotz._chains import Answer, Chains
 from tales_frotz._debugging import debugging_verbs
+from tales_frotz._facts import ObjectFacts
 from tales_frotz._score import read_score
 from tales_frotz.machine import Machine, Outcome, PortableImage
 
@@ -51,6 +52,7 @@ class FrotzGame(Game):
 
     def __init__(self, story: Path, protocol: Protocol = "standard", default_seed: int = 1) -> None:
         self.machine = Machine(story)
+        self._story_file = story
         self.name = story.name
         self.data_sha256 = hashlib.sha256(self.machine.story).hexdigest()
         self.protocol = protocol
@@ -103,6 +105,10 @@ class FrotzGame(Game):
         """Play a command of the adapter's own, which may be a debugging verb. Otherwise it is as `play`."""
         return FrotzGame.play(self, _Unchecked(command))
 
+    def facts(self) -> list[str]:
+        """How the objects differ from the story file's, such as `12 is in 4` and `7 has attribute 11`."""
+        return self._object_facts.read(self.machine)
+
     def revert_score(self, revision: int) -> None:
         self.fair_play = False
 
@@ -124,6 +130,10 @@ class FrotzGame(Game):
 
     def close(self) -> None:
         self.machine.close()
+
+    @cached_property
+    def _object_facts(self) -> ObjectFacts:
+        return ObjectFacts(self._story_file, self.machine.story)
 
     def _keeping_the_save(self, start: Callable[[], Turn]) -> Turn:
         saved_game, commands = self.machine.image().saved_game, self._commands
