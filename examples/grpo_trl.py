@@ -23,6 +23,8 @@ class Rollout:
     """An episode as one sequence of tokens, so that the model is trained on just what it read and wrote."""
 
     tokenizer: object
+    ends: set
+    """The tokens that end a reply."""
     ids: list = field(default_factory=list)
     written: list = field(default_factory=list)
     """For each token, 1 if the model wrote it. Only those are trained."""
@@ -40,29 +42,34 @@ class Rollout:
         text = self.tokenizer.apply_chat_template(chat, tokenize=False, add_generation_prompt=True)
         if self.ids:
             text = text.rpartition(REPLY)[2]
-            if self.ids[-1] == self.tokenizer.eos_token_id:
-                text = text.removeprefix(self.tokenizer.eos_token)
+            if self.ids[-1] in self.ends:  # the template ends the reply too
+                text = text.removeprefix(self.tokenizer.decode(self.ids[-1:]))
         self._add(self.tokenizer.encode(text, add_special_tokens=False), written=0)
 
     def write(self, ids):
         """Add a reply without the padding after its end, and return its command."""
-        if self.tokenizer.eos_token_id in ids:
-            ids = ids[: ids.index(self.tokenizer.eos_token_id) + 1]
-        self._add(ids, written=1)
-        return parse_command(self.tokenizer.decode(ids, skip_special_tokens=True))
+        end = next((place for place, token in enumerate(ids) if token in self.ends), len(ids))
+        self._add(ids[: end + 1], written=1)
+        return parse_command(self.tokenizer.decode(ids[:end], skip_special_tokens=True))
 
     def _add(self, ids, written):
         self.ids += ids
         self.written += [written] * len(ids)
 
 
-def roll_out(batch, seeds, tokenizer, generate):
+def end_tokens(tokenizer, generation_config=None):
+    """A model may declare more than its tokenizer's one: Gemma ends a reply with `<end_of_turn>`."""
+    declared = getattr(generation_config, "eos_token_id", None)
+    return {tokenizer.eos_token_id, *(declared if isinstance(declared, list) else [declared])} - {None}
+
+
+def roll_out(batch, seeds, tokenizer, generate, ends=None):
     """Play one episode for each seed, and return them as TRL's `rollout_func` does.
 
-    `generate` takes lists of tokens, and returns the tokens that follow each.
+    `generate` takes lists of tokens, and returns the tokens that follow each. `ends` is from `end_tokens`.
     """
     texts, infos = batch.reset(options={"instances": seeds})
-    rollouts = [Rollout(tokenizer) for _ in seeds]
+    rollouts = [Rollout(tokenizer, ends or end_tokens(tokenizer)) for _ in seeds]
     live = dict(enumerate(rollouts))
     while live:
         for i, rollout in live.items():
@@ -108,6 +115,7 @@ def main(argv=None):
 
     def rollout_func(prompts, trainer):
         model, tokenizer = trainer.model, trainer.processing_class
+        ends = end_tokens(tokenizer, model.generation_config)
 
         def generate(sequences):
             inputs = tokenizer.pad({"input_ids": sequences}, padding_side="left", return_tensors="pt")
@@ -118,12 +126,13 @@ def main(argv=None):
                 max_new_tokens=args.reply_tokens,
                 do_sample=True,
                 use_cache=True,
+                eos_token_id=sorted(ends),
                 **sampling,
             )
             return outputs[:, inputs["input_ids"].shape[1] :].tolist()
 
         # A prompt is only an instance's seed. The trainer has already repeated it for its group.
-        return roll_out(batch, [int(prompt) for prompt in prompts], tokenizer, generate)
+        return roll_out(batch, [int(prompt) for prompt in prompts], tokenizer, generate, ends)
 
     size, gpu = args.groups * args.group_size, torch.cuda.is_available()
     with tales.Batch(

@@ -1,6 +1,9 @@
 """The part of the TRL example that needs no torch: its tokens, masks and scores."""
 
 import runpy
+from types import SimpleNamespace
+
+import pytest
 
 import tales
 from support.needs import ROOT
@@ -47,3 +50,16 @@ def test_only_the_models_own_tokens_are_trained(toy):
         for text, mask in zip(completions, result["env_mask"], strict=True)
     ]
     assert trained == ["up$upup$", "jump$", "downwait$wait$"]
+
+
+@pytest.mark.parametrize("declared", [ord("$"), [ord("#"), ord("$")]])
+def test_a_reply_ends_at_any_end_token_of_the_model(toy, declared):
+    tokenizer = Letters()
+    tokenizer.eos_token, tokenizer.eos_token_id = "#", ord("#")  # as Gemma's, it is not what ends a turn
+    example = runpy.run_path(str(ROOT / "examples" / "grpo_trl.py"))
+    ends = example["end_tokens"](tokenizer, SimpleNamespace(eos_token_id=declared))
+    with tales.Batch("ladder", 1, admissible_commands=True, max_steps=3, processes=0) as batch:
+        result = example["roll_out"](batch, [0], tokenizer, lambda _: [tokenizer.encode("up$___")], ends)
+    (text,), (mask,) = map(tokenizer.decode, result["completion_ids"]), result["env_mask"]
+    assert "".join(letter * bit for letter, bit in zip(text, mask, strict=True)) == "up$" * 3
+    assert "$$" not in text and "_" not in text and result["score"] == [1]
