@@ -19,10 +19,20 @@ from tales.agent import Agent
 from tales.registry import env2task, envs, envs_per_task, tasks
 
 if TYPE_CHECKING:
-    from tales.batch import Batch
+    from tales.batch import AsyncEpisode, Batch
     from tales.episode import Episode
 
-__all__ = ["Agent", "Batch", "Episode", "__version__", "env2task", "envs", "envs_per_task", "tasks"]
+__all__ = [
+    "Agent",
+    "AsyncEpisode",
+    "Batch",
+    "Episode",
+    "__version__",
+    "env2task",
+    "envs",
+    "envs_per_task",
+    "tasks",
+]
 
 
 def __getattr__(name: str) -> object:
@@ -30,10 +40,10 @@ def __getattr__(name: str) -> object:
         from tales.episode import Episode
 
         return Episode
-    if name == "Batch":
-        from tales.batch import Batch
+    if name in ("AsyncEpisode", "Batch"):
+        from tales import batch
 
-        return Batch
+        return getattr(batch, name)
     raise AttributeError(f"module 'tales' has no attribute {name!r}")
 
 

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from enum import Enum
 from numbers import Integral
 from operator import itemgetter
 from os import PathLike
@@ -13,6 +14,7 @@ import numpy as np
 from gymnasium.vector.utils import batch_space
 
 from tales import registry
+from tales._batch.asynchronous import AsyncEpisode
 from tales._batch.placement import Processes
 from tales._batch.rollouts import Rollout, rollout_of, store_rollouts
 from tales._batch.stream import InstanceStream
@@ -27,9 +29,10 @@ from tales.errors import GameOver, UsageError
 from tales.limits import require_within
 from tales.session import Snapshot
 
-__all__ = ["Batch", "Rollout", "store_rollouts"]
+__all__ = ["AsyncEpisode", "Batch", "Rollout", "store_rollouts"]
 
 _NUMBERS = {"score": int, "max_score": int, "moves": int, "won": bool, "lost": bool}
+_AUTORESET_MODES = ("Disabled", "NextStep", "SameStep")
 
 T = TypeVar("T")
 
@@ -37,8 +40,8 @@ T = TypeVar("T")
 class Batch(gym.vector.VectorEnv):
     """Many games as one Gymnasium vector env, played in a few engine processes.
 
-    A game that has ended waits, unchanged, for the next `reset`. If an engine crashes or hangs, its games are
-    rebuilt by replay.
+    By default a game that has ended waits, unchanged, for the next `reset`. If an engine crashes or hangs,
+    its games are rebuilt by replay.
 
     Example:
         with tales.Batch(["TWXCoinCollector"], 16, split="train", group_size=8, max_steps=50) as batch:
@@ -57,6 +60,10 @@ class Batch(gym.vector.VectorEnv):
         inspect: Add `infos["inspection"]`, a `tales.adapter.Inspection` for each game.
         normalize_reward: Divide each reward by its game's maximum score.
         plan_reward: Add this much reward for each command by which a step shortens the plan, as in an env.
+        autoreset_mode: A `gymnasium.vector.AutoresetMode` or its value. With `NextStep`, the step after a
+            game's end ignores the command, and starts the next instance in its place. With `SameStep` the
+            last step does so, and gives its own text and info as `final_obs` and `final_info` in `infos`.
+            With either, the last step gives the ended game in `infos["rollout"]`.
         processes: The number of engine processes for each framework. By default it grows with the batch, up
             to one for each core. With 0 the games run in this process, unguarded against crashes and hangs.
         **options: Engine options, such as `simplifications="easy"`. Each goes to the games that have it.
@@ -66,10 +73,6 @@ class Batch(gym.vector.VectorEnv):
         Unavailable: A game's package, its files or Java is missing.
     """
 
-    # Gymnasium 0.29 has no such modes.
-    metadata = (
-        {"autoreset_mode": gym.vector.AutoresetMode.DISABLED} if hasattr(gym.vector, "AutoresetMode") else {}
-    )
     closed = True  # until it has been built
 
     def __init__(
@@ -86,6 +89,7 @@ class Batch(gym.vector.VectorEnv):
         inspect: bool = False,
         normalize_reward: bool = False,
         plan_reward: float = 0,
+        autoreset_mode: Enum | str = "Disabled",
         processes: int | None = None,
         **options: object,
     ) -> None:
@@ -94,6 +98,13 @@ class Batch(gym.vector.VectorEnv):
         self._group_size = whole_number("group_size", group_size, 1)
         if num_envs % group_size:
             raise UsageError(f"{num_envs} games don't make groups of {group_size}. Make num_envs a multiple.")
+        self._autoreset = autoreset_mode.value if isinstance(autoreset_mode, Enum) else autoreset_mode
+        if self._autoreset not in _AUTORESET_MODES:
+            raise UsageError(f"autoreset_mode is {autoreset_mode!r}. Use: {', '.join(_AUTORESET_MODES)}.")
+        if self._autoreset != "Disabled" and group_size > 1:
+            raise UsageError("A group's games end at different steps. Reset whole groups, with reset_mask.")
+        if hasattr(gym.vector, "AutoresetMode"):  # Gymnasium 0.29 has none
+            self.metadata = {"autoreset_mode": gym.vector.AutoresetMode(self._autoreset)}
         self._max_steps = None if max_steps is None else whole_number("max_steps", max_steps, 1)
         self.games = registry.select([games] if isinstance(games, str | PathLike) else games)
         """The exact names of the games that `reset` draws from."""
@@ -131,27 +142,28 @@ class Batch(gym.vector.VectorEnv):
             options: `{"instances": [...]}` chooses the instances, one for each game or one for each group,
                 and uses up none of the shuffled order. Each is a pair of a game and a seed, which picks the
                 instance as in an env. A name or a file's path alone is that game's first instance. A seed
-                alone will do in a batch of one game.
+                alone will do in a batch of one game. `{"reset_mask": mask}`, with a boolean for each game,
+                starts only the marked ones anew. It has to mark whole groups, unless `instances` are given.
 
         Returns:
             The opening texts, and `infos` like those of `step`.
 
         Raises:
             UsageError: A seed, an option or an instance is not allowed. The games go on as they were.
+            GameOver: There is a mask, and the games have not been started.
             Unavailable: An instance's files are missing or damaged.
             EngineError: An engine can't start.
         """
-        if unknown := set(options or ()) - {"instances"}:
-            raise UsageError(f"reset has no option {unknown.pop()!r}. Its one option is 'instances'.")
-        chosen = self._read_instances(options["instances"]) if options else []
+        options = options or {}
+        if unknown := set(options) - {"instances", "reset_mask"}:
+            raise UsageError(f"reset has no option {unknown.pop()!r}. Use 'instances' or 'reset_mask'.")
+        given = self._for_each(self._read_instances(options["instances"])) if "instances" in options else []
+        places = list(range(self.num_envs))
+        if "reset_mask" in options:
+            places = self._read_mask(options["reset_mask"], 1 if given else self._group_size)
         if seed is not None:
             self._stream.restart(seed)
-        drawn = range(self._stream.position, self._stream.position + self.num_envs // self._group_size)
-        chosen = chosen or [(self._located[game], its_seed) for game, its_seed in map(self._stream.at, drawn)]
-        self._replace_games(self._for_each(chosen))
-        self._begin(lambda play: play.reset(play.session.seed))
-        if not options:
-            self._stream.position = drawn.stop
+        self._start(places, given)
         return self._observe()
 
     def step(self, actions: Sequence[str | None]) -> tuple[tuple[str, ...], Any, Any, Any, dict[str, Any]]:
@@ -162,10 +174,10 @@ class Batch(gym.vector.VectorEnv):
 
         Returns:
             `(texts, rewards, terminated, truncated, infos)`. A reward is the change in score. A game is
-            `terminated` after a win or a loss, and otherwise `truncated` after `max_steps`. From then on it
-            gives the same values again, with a reward of 0. `infos` holds an array for each key of an env's
-            `info`, and for `game` and `seed`, with which `reset` can choose the instance again. Under a
-            disguise, `game` and `instance` are `hidden`.
+            `terminated` after a win or a loss, and otherwise `truncated` after `max_steps`. Until a reset
+            it gives the same values again, with a reward of 0. `infos` holds an array for each key of an
+            env's `info`, and for `game` and `seed`, with which `reset` can choose the instance again. Under
+            a disguise, `game` and `instance` are `hidden`.
 
         Raises:
             GameOver: The games have not been started. Call `reset`.
@@ -200,6 +212,11 @@ class Batch(gym.vector.VectorEnv):
         rewards += self._potentials() - potentials
         terminated = infos["won"] | infos["lost"]
         truncated = np.array([play.over for play in plays]) & ~terminated
+        if self._autoreset != "Disabled":
+            ended = (terminated | truncated) & [play in commands for play in plays]
+            due = (terminated | truncated) & ~ended if self._autoreset == "NextStep" else ended
+            infos = self._reset_ended(infos, ended, due)
+            terminated, truncated = terminated & ended, truncated & ended
         return tuple(infos["feedback"]), rewards, terminated, truncated, infos
 
     def admissible_commands(self, indices: Iterable[int] | None = None) -> list[list[str]]:
@@ -259,9 +276,9 @@ class Batch(gym.vector.VectorEnv):
         for game, snapshot in zip(games, snapshots, strict=True):
             Play(sessions[game], (), self._max_steps).check(snapshot)
         if games != [play.session.game for play in self._plays]:
-            self._replace_games([(sessions[each.instance.game], each.seed) for each in snapshots])
+            self._replace_games(dict(enumerate((sessions[s.instance.game], s.seed) for s in snapshots)))
         moments = dict(zip(self._plays, snapshots, strict=True))
-        self._begin(lambda play: play.restore(moments[play]))
+        self._begin(self._plays, lambda play: play.restore(moments[play]))
         return self._observe()
 
     def rollouts(self) -> list[Rollout]:
@@ -338,7 +355,41 @@ class Batch(gym.vector.VectorEnv):
             chosen.append((sessions[game], None if seed is None else whole_number("The seed", seed)))
         return chosen
 
-    def _replace_games(self, chosen: list[tuple[Session, int | None]]) -> None:
+    def _read_mask(self, given: Any, group_size: int) -> list[int]:
+        mask = np.array(_as_list(given), object)
+        if len(mask) != len(self._started()) or not all(isinstance(each, bool | np.bool_) for each in mask):
+            raise UsageError(f"Give a reset_mask of {self.num_envs} booleans, one for each game.")
+        if any(len(set(group)) > 1 for group in mask.reshape(-1, group_size)):
+            raise UsageError("The reset_mask marks part of a group. Mark whole groups, or give instances.")
+        return [place for place, marked in enumerate(mask) if marked]
+
+    def _start(self, places: list[int], given: Sequence[tuple[Session, int | None]] = ()) -> None:
+        """Begin new games: the `given` ones of these places, or else the next of the shuffled order."""
+        chosen, first = {place: given[place] for place in places if given}, self._stream.position
+        for rank, place in enumerate(() if given else places):
+            game, seed = self._stream.at(first + rank // self._group_size)
+            chosen[place] = self._located[game], seed
+        self._replace_games(chosen)
+        self._begin([self._plays[place] for place in places], lambda play: play.reset(play.session.seed))
+        self._stream.position += 0 if given else len(places) // self._group_size
+
+    def _reset_ended(self, infos: dict[str, Any], ended: Any, due: Any) -> dict[str, Any]:
+        """The `infos` once the games that are `due` have been replaced. `ended` are those that just have."""
+        more: dict[str, Any] = {}
+        if ended.any():
+            more |= {"rollout": np.full(self.num_envs, None), "_rollout": ended.copy()}
+            for place in np.flatnonzero(ended):
+                more["rollout"][place] = rollout_of(self._plays[place], self._options)
+        if ended.any() and self._autoreset == "SameStep":
+            final = {key: ended.copy() if key.startswith("_") else each for key, each in infos.items()}
+            more |= {"final_obs": np.where(ended, infos["feedback"], np.array(None)), "final_info": final}
+            more |= {"_final_obs": ended.copy(), "_final_info": ended.copy()}
+        if due.any():
+            self._start(np.flatnonzero(due).tolist())
+        return self._infos() | more
+
+    def _replace_games(self, chosen: dict[int, tuple[Session, int | None]]) -> None:
+        """Put new games in these places. The others stay in their processes."""
         if self.closed:
             raise GameOver("The batch has been closed. Make a new one.")
 
@@ -346,15 +397,15 @@ class Batch(gym.vector.VectorEnv):
             for play in share:
                 play.session.close()
 
-        hosts = self._processes.place([(game, (seed or 0) % game.instances.count) for game, seed in chosen])
+        plays = dict(enumerate(self._plays))
+        games = {place: (play.session, play.session.seed) for place, play in plays.items()} | chosen
+        hosts = self._processes.place([(g, (seed or 0) % g.instances.count) for g, seed in games.values()])
         with self._all_or_reset():
-            self._processes.run(self._plays, release)
-        self._plays = [
-            Play(game.copy_to(host, seed), self._assists, self._max_steps)
-            for (game, seed), host in zip(chosen, hosts, strict=True)
-        ]
-        for play in self._plays:
-            play.used = self._used
+            self._processes.run([plays[place] for place in chosen if plays], release)
+        for place, (game, seed) in chosen.items():
+            plays[place] = Play(game.copy_to(hosts[place], seed), self._assists, self._max_steps)
+            plays[place].used = self._used
+        self._plays = list(plays.values())
 
     def _look(self, play: Play) -> None:
         """Fetch what a step returns, in the order of `_queries`."""
@@ -365,7 +416,7 @@ class Batch(gym.vector.VectorEnv):
     def _potentials(self) -> Any:
         return self._plan_reward and -self._plan_reward * np.array([play.distance() for play in self._plays])
 
-    def _begin(self, begin: Callable[[Play], None]) -> None:
+    def _begin(self, plays: list[Play], begin: Callable[[Play], None]) -> None:
         def work(_: Host, share: list[Play]) -> None:
             # Equal instances follow each other, so that the engine still has the one that it has just loaded.
             for play in sorted(share, key=lambda play: (play.session.game, play.session.seed or 0)):
@@ -373,7 +424,7 @@ class Batch(gym.vector.VectorEnv):
                 self._look(play)
 
         with self._all_or_reset():
-            self._processes.run(self._plays, work)
+            self._processes.run(plays, work)
 
     def _ask(self, query: Callable[[Session], T] | None, indices: Iterable[int] | None) -> list[Any]:
         """One of `QUERIES`, or with `None` a snapshot."""

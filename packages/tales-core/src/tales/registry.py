@@ -391,8 +391,19 @@ def _offer_as_submodule(framework: str, names: list[str]) -> None:
     """Code written for tale-suite says `import tales.jericho`."""
     from importlib.util import find_spec
 
+    def refuse(attribute: str) -> None:
+        if (
+            attribute == "train_environments"
+        ):  # a trainer that finds this missing or empty takes the test games
+            raise UsageError(f"The {framework} games have no train split. Train on another framework's.")
+        raise AttributeError(f"module {name!r} has no attribute {attribute!r}")
+
     core, name = sys.modules["tales"], f"tales.{framework}"
     if framework.isidentifier() and framework not in vars(core) and find_spec(name) is None:
         module = sys.modules[name] = types.ModuleType(name)
         vars(module)["environments"] = [[game, "v0"] for game in names]
+        if train := [[f"{game}_train", "v0"] for game in names if "train" in _specs[game].splits]:
+            vars(module)["train_environments"] = train
+        else:
+            vars(module)["__getattr__"] = refuse
         setattr(core, framework, module)

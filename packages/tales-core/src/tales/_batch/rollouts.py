@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
+from tales._batch.asynchronous import AsyncEpisode
 from tales._game.play import Play
 from tales._game.steps import End, Opening, Step, Summary, opening_of, steps_of
 from tales._run.identity import RunSettings, new_origin
@@ -59,7 +60,7 @@ def rollout_of(play: Play, options: Mapping[str, dict[str, OptionValue]] | None 
 
 
 def store_rollouts(
-    rollouts: Iterable[Rollout | Episode] | Rollout | Episode,
+    rollouts: Iterable[Rollout | Episode | AsyncEpisode] | Rollout | Episode | AsyncEpisode,
     log_dir: str | PathLike[str],
     agent: str,
     *,
@@ -71,7 +72,7 @@ def store_rollouts(
     rollout that had not ended is stored as resigned.
 
     Args:
-        rollouts: Rollouts or `tales.Episode`s, open or closed. Those of one game and seed become its repeats.
+        rollouts: Rollouts or episodes, open or closed. Those of one game and seed become its repeats.
         log_dir: The folder to store the run in.
         agent: The name under which reports show the run.
         tag: A further label, such as the number of a checkpoint.
@@ -87,7 +88,8 @@ def store_rollouts(
     """
     runs: dict[object, list[Rollout]] = defaultdict(list)
     for given in rollouts if isinstance(rollouts, Iterable) else [rollouts]:
-        rollout = rollout_of(given._play) if isinstance(given, Episode) else given
+        played = given._episode if isinstance(given, AsyncEpisode) else given
+        rollout = rollout_of(played._play) if isinstance(played, Episode) else played
         if not isinstance(rollout, Rollout):
             raise UsageError(f"{rollout!r:.60} is not a rollout. {_GIVE}")
         rules = rollout._rules
