@@ -10,6 +10,7 @@ import pytest
 
 import tales_benchmark
 from support.cli import command, episodes, tales, transcripts
+from support.docs import blocks
 from support.model_calls import in_turn
 from support.model_server import OVERFLOW, Answer, Failure, ModelServer
 from support.needs import need_games
@@ -297,26 +298,9 @@ def test_the_estimate_grows_in_line_with_the_steps(capsys):
     assert "About 101 model calls" in tales_here(capsys, "run", "tools", "--envs", "ladder", "--dry-run").out
 
 
-EXAMPLE = '''\
-from tales.agent import register
-from tales_agents.tool_agent import ToolAgent, tool
-
-class Navigator(ToolAgent):
-    @tool
-    def route(self, room: str) -> list[str]:
-        """Give the commands that lead to a room that you have seen, by its name on the map."""
-        for place, commands in self.game_map.routes():
-            if self.game_map.label(place) == room:
-                return commands
-        raise ValueError(f"No way to {room} is known.")
-
-register("navigator", "tools, with a route finder", Navigator)
-'''
-
-
 @pytest.mark.slow
-def test_a_subclass_adds_a_tool(jericho, workdir):
-    (workdir / "navigator.py").write_text(EXAMPLE)
+def test_the_manuals_subclass_adds_a_tool(jericho, workdir):
+    (workdir / "navigator.py").write_text(*blocks("docs/tool-agents.md", "python"))
     routes = (("route", {"room": room}) for room in ("North of House", "Moon"))
     with ModelServer(in_turn(calls("north", "west", *routes), calls("look"))) as server:
         flags = "--llm", "m", "--api-base", server.url, "--envs", "JerichoEnvZork1", "--nb-steps", 3

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -17,6 +18,7 @@ from openai import OpenAI
 
 from support import model_tools
 from support.cli import command, episodes, tales
+from support.docs import blocks
 from support.model_server import Answer, Failure, ModelServer
 from support.needs import ROOT
 from support.plugins import toy  # noqa: F401
@@ -163,7 +165,7 @@ def test_the_proxy_sends_signed_thinking_back(provider, stream, monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.skipif(not any(distributions(name="openai-agents")), reason="openai-agents is not installed")
-def test_the_example_plays_with_a_real_framework():
+def test_the_readmes_example_plays_with_a_real_framework():
     def climb(request):
         if "GAME OVER: the" in str(request.body["messages"][-1]):
             return "I am done."
@@ -172,33 +174,36 @@ def test_the_example_plays_with_a_real_framework():
             None, "tool_calls", {"tool_calls": [{"id": f"c{request.number}", "function": function}]}
         )
 
-    shutil.copy(ROOT / "examples" / "openai_agents_harness.py", "player.py")
-    words = f"{shlex.quote(sys.executable)} player.py {{url}} {{api_base}} {{prompt}}"
+    shutil.copytree(ROOT / "examples", "examples")
+    (words,) = re.findall(r"--command 'python (.*)'", "".join(blocks("README.md", "bash")))
+    words = f"{shlex.quote(sys.executable)} {words}"
     with ModelServer(climb) as server:
         tales("run", "harness", "--envs", "ToyLadder", "--command", words, *model(server))
     log, _ = only_episode()
     assert (log.summary.highscore, [call.step for call in log.calls][:3]) == (3, [1, 2, 3])
 
 
-SANDBOX = shlex.split(
-    "bwrap --unshare-all --share-net --die-with-parent --ro-bind /usr /usr --symlink usr/bin /bin "
-    "--symlink usr/lib /lib --symlink usr/lib64 /lib64 --proc /proc --dev /dev --tmpfs /tmp --chdir /tmp"
-)
-
-
 @pytest.mark.slow
-def test_in_the_sandbox_it_plays_and_sees_neither_our_files_nor_our_processes(workdir):
-    if not shutil.which("bwrap") or subprocess.run([*SANDBOX, "true"], capture_output=True).returncode:
+def test_in_the_manuals_sandbox_it_plays_and_sees_neither_our_files_nor_our_processes(workdir):
+    (recipe,) = (shlex.split(block)[-1] for block in blocks("docs/tool-agents.md", "sh") if "bwrap" in block)
+    sandbox = shlex.split(recipe.partition("--ro-bind /opt")[0])
+    if not shutil.which("bwrap") or subprocess.run([*sandbox, "true"], capture_output=True).returncode:
         pytest.skip("bubblewrap is not installed, or may not make namespaces here")
     (secret := workdir / "walkthrough.txt").write_text("up")
     paths = [str(secret), f"/proc/{os.getpid()}"]
-    run = arguments(f"!print([os.path.exists(path) for path in {paths}])", "up")
-    tales(*run, "--log-dir", "open")
-    assert "[True, True]" in next(iter(episodes("open").values())).notes[0].message
+    steps = [f"!print([os.path.exists(path) for path in {paths}])", "!call('play_action', action=chat('?'))"]
+    (folder := workdir / "my-agent").mkdir()
+    words = [os.path.realpath(sys.executable), "-I", shutil.copy(SCRIPT, folder)]
+    (run := folder / "run").write_text(f'#!/bin/sh\n{shlex.join(words)} "$1" "$3" {shlex.join(steps)}\n')
+    run.chmod(0o755)
+    recipe = recipe.replace("/opt/my-agent", str(folder))
+    with_python = recipe.replace("--chdir", f"--ro-bind {sys.base_prefix} {sys.base_prefix} --chdir")
 
-    python = os.path.realpath(sys.executable)
-    binds = [word for path in (sys.base_prefix, str(SCRIPT)) for word in ("--ro-bind", path, path)]
-    tales(*run[:-1], shlex.join([*SANDBOX, *binds, python, *shlex.split(run[-1])[1:]]))
+    with ModelServer(lambda request: "up") as server:
+        flags = "run", "harness", "--envs", "ToyLadder", *model(server), "--command"
+        tales(*flags, f"{run} {{url}} {{api_base}} {{prompt}}", "--log-dir", "open")
+        tales(*flags, with_python)
+    assert "[True, True]" in next(iter(episodes("open").values())).notes[0].message
     log, output = only_episode()
     assert output.startswith("[False, False]") and log.summary.highscore == 1
 
