@@ -1,7 +1,9 @@
 import json
 import pickle
+import re
 import shutil
 import sys
+from inspect import signature
 from pathlib import Path
 
 import pytest
@@ -10,7 +12,7 @@ import yaml
 from support.needs import need_games
 from tales.errors import GameOver, Unavailable, UsageError
 from tales_alfworld._adapter import ARCHIVE, ALFWorldAdapter
-from tales_alfworld.compat import build_alfworld_envs, get_environment
+from tales_alfworld.compat import AlfworldEnvs, build_alfworld_envs, get_environment
 
 LIMIT = 7
 # The package runs its expert when it trains, and the expert needs some task.
@@ -134,7 +136,14 @@ def test_each_step_equals_alfworlds_also_after_the_end(config, split, method, si
 
     def same(one, other):
         if (split, method) == ("train", "dagger"):
-            del other[-1]["extra.expert_plan"], other[-1]["facts"]
+            assert [set(each) for each in one[-1].pop("facts")] == [
+                set(each) for each in other[-1].pop("facts")
+            ]
+            for infos in one[-1], other[-1]:  # the experts differ: ours knows where things are
+                for (command,), allowed in zip(
+                    infos.pop("extra.expert_plan"), infos["admissible_commands"], strict=True
+                ):
+                    assert command in allowed
         assert one == other
         return one
 
@@ -154,8 +163,12 @@ def test_verl_agents_groups_play_as_its_workers_do(config, tmp_path):
     for place, worker in enumerate(workers):
         worker.seed(5 + place // 2)
 
+    expert = []
+
     def infos_of(results):
-        return [{k: v[0] for k, v in (each[-1] | {"observation_text": each[0]}).items()} for each in results]
+        infos = [{k: v[0] for k, v in (each[-1] | {"observation_text": each[0]}).items()} for each in results]
+        expert[:] = [(info.pop("extra.expert_plan"), info.pop("facts")) for info in infos]
+        return infos
 
     envs = build(config, tmp_path, 5, 2, 2, {"num_cpus": 0.1}, is_train=True)
     with pytest.raises(GameOver):
@@ -169,7 +182,8 @@ def test_verl_agents_groups_play_as_its_workers_do(config, tmp_path):
             results = [worker.step([command]) for worker, command in zip(workers, commands, strict=True)]
             texts, scores, dones = ([each[part][0] for each in results] for part in range(3))
             rewards, infos = [10.0 * score for score in scores], infos_of(results)
-            assert envs.step(commands) == (texts, None, rewards, dones, infos)
+            assert (stepped := envs.step(commands)) == (texts, None, rewards, dones, infos)
+            assert [(info["extra.expert_plan"], info["facts"]) for info in stepped[-1]] == expert
             assert envs.get_admissible_commands == [each["admissible_commands"] for each in infos]
         assert rewards == [10.0 * each for each in wins]
     envs.close()
@@ -181,6 +195,7 @@ def test_verl_agents_groups_play_as_its_workers_do(config, tmp_path):
         ("env", {"type": "AlfredThorEnv"}, {}, "AlfredThorEnv"),
         ("env", {"type": "AlfredHybrid"}, {}, "AlfredHybrid"),
         ("env", {"domain_randomization": True}, {}, "domain_randomization"),
+        ("env", {"old_put": "no"}, {}, "old_put"),
         ("general", {"training_method": "ppo"}, {}, "training_method is 'ppo'"),
         ("dataset", {"data_path": None}, {}, "dataset.data_path"),
         ("env", {}, {"is_train": False, "env_kwargs": {"eval_dataset": "test"}}, "eval_out_of_distribution"),
@@ -199,15 +214,43 @@ def test_wrong_calls_change_nothing(config):
     with pytest.raises(GameOver):
         env.step(["look"] * 2)
     _, infos = env.reset()
-    for key in "extra.expert_plan", "facts":
-        with pytest.raises(KeyError, match=f"runs no expert, so it has no {key}"):
-            infos[key]
     going = infos["admissible_commands"][0][0]
     for commands in ("go", [going], [going, None]) * LIMIT:
         with pytest.raises(UsageError, match="2 strings"):
             env.step(commands)
     _, _, dones, after = env.step(["look"] * 2)
     assert (dones, after["admissible_commands"]) == ((False, False), infos["admissible_commands"])
+
+
+def test_it_has_the_public_members_of_alfworlds_class(config, tmp_path):
+    for name in "domain", "grammar":
+        (tmp_path / name).write_text(f"the {name}")
+    config["logic"] = {name: str(tmp_path / name) for name in ("domain", "grammar")}
+    real, mine = theirs(config, "train"), ours(config, "train")
+    real.get_game_logic(), mine.get_game_logic()
+    assert vars(mine) == vars(real)
+    for name in (name for name in vars(type(real)) if not name.startswith("_")):
+        assert list(signature(getattr(mine, name)).parameters) == list(
+            signature(getattr(real, name)).parameters
+        )
+    assert mine.is_solvable(None, mine.game_files[0])
+
+
+@pytest.mark.parametrize("old_put", [False, True])
+@pytest.mark.parametrize("grouped", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_the_expert_wins_in_reacts_wording_only_with_old_put(config, tmp_path, old_put, grouped):
+    config["env"] |= {"old_put": old_put, "expert_type": "planner"}
+    games = ours(config, "train")
+    games.game_files = [file for file in games.game_files if "move" in games.is_solvable(None, file)[-1]]
+    env = AlfworldEnvs(games, 0, 1, 1) if grouped else games.init_env(1)
+
+    def read(result, key):
+        return result[-1][0][key] if grouped else result[-1][key][0]
+
+    for command in read(env.reset(), "extra.expert_plan"):
+        result = env.step([re.sub("^move (.+) to ", r"put \1 in/on ", command)])
+    env.close()
+    assert read(result, "won") == old_put
 
 
 def test_the_data_folder_is_by_default_in_the_home_folder(config, data, tmp_path, monkeypatch):

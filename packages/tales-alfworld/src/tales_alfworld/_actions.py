@@ -26,6 +26,7 @@ class Action:
             for effect in parsed.effects
             for condition in alternatives(effect.condition, effect.parameters)
         ]
+        self.changes = {effect.predicate for _, effect in self._effects}
         self._constants = {
             name: name for name in _constants(chain(*((*when, then) for when, then in self._effects)))
         }

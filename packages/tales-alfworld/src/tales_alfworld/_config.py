@@ -32,9 +32,14 @@ def setting(config: Config, name: str) -> Any:
 def data_folder(config: Config, train_eval: str) -> str:
     if train_eval not in _FOLDERS:
         raise UsageError(f"train_eval is {train_eval!r}. Use one of: {', '.join(_FOLDERS)}.")
-    folder: str = os.path.expandvars(setting(config, f"dataset.{_FOLDERS[train_eval]}"))
+    return expanded(config, f"dataset.{_FOLDERS[train_eval]}")
+
+
+def expanded(config: Config, name: str) -> str:
+    """A setting that is a path."""
+    path: str = os.path.expandvars(setting(config, name))
     default = os.path.expanduser("~/.cache/alfworld")  # what importing `alfworld` sets the variable to
-    return folder.replace("${ALFWORLD_DATA}", default).replace("$ALFWORLD_DATA", default)
+    return path.replace("${ALFWORLD_DATA}", default).replace("$ALFWORLD_DATA", default)
 
 
 def find_games(config: Config, train_eval: str) -> list[str]:
@@ -59,6 +64,19 @@ def step_limit(config: Config) -> int | None:
     if method not in ("dqn", "dagger"):
         raise UsageError(f"The config's general.training_method is {method!r}. Use 'dagger' or 'dqn'.")
     return setting(config, f"{'rl' if method == 'dqn' else method}.training.max_nb_steps_per_episode") or None
+
+
+def expert_type(config: Config, train_eval: str) -> str | None:
+    """`alfworld` runs its expert only in DAgger's training."""
+    if (train_eval, setting(config, "general.training_method")) != ("train", "dagger"):
+        return None
+    return str(setting(config, "env").get("expert_type") or "handcoded")
+
+
+def old_put(config: Config) -> bool:
+    if not isinstance(value := setting(config, "env").get("old_put", False), bool):
+        raise UsageError(f"The config's env.old_put is {value!r}. Use True or False.")
+    return value
 
 
 class GameOrder:

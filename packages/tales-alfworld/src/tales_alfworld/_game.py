@@ -1,14 +1,15 @@
 """One ALFWorld instance in play."""
 
 import hashlib
-import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import cast
 
 from tales.adapter import Game, Inspection, OptionValue, Turn
-from tales.errors import Unavailable
+from tales.errors import Unavailable, UsageError
+from tales_alfworld._adapter import from_old_put
 from tales_alfworld._facts import Facts, Relation, Row, rows_of
 from tales_alfworld._planning import plan
 from tales_alfworld._task import load
@@ -41,7 +42,7 @@ class Household(Game):
     def play(self, command: str) -> Turn:
         text, command = "Nothing happens.", command.strip()
         if self._old_put and command not in self._operators:
-            command = re.sub(r"^put (.+) in/on ", r"move \1 to ", command)
+            command = from_old_put(command)
         if operator := self._operators.get(command):
             text, facts = self._task.play(operator, self._facts)
             self._enter(facts, self._moves + 1)
@@ -59,8 +60,32 @@ class Household(Game):
 
     def walkthrough(self) -> list[str]:
         if not self._task.walkthrough:  # some files come without one
-            self._task.walkthrough = plan(self._task)
+            with suppress(UsageError):
+                self._task.walkthrough = plan(self._task, self._task.facts) or []
         return self._task.walkthrough
+
+    def plan(self) -> list[str] | None:
+        return plan(self._task, self._facts)
+
+    def facts(self) -> list[str]:
+        """No rule reads what has been `checked`, and only slicing reads where exactly an object lies."""
+        names, sliceable = self._task.names, rows_of(self._facts, "sliceable")
+        return [
+            f"{predicate}({', '.join([names[entity] for entity in row])})"
+            for predicate in self._task.changing - {"checked"}
+            for row in rows_of(self._facts, predicate)
+            if predicate != "objectatlocation" or row[:1] in sliceable
+        ]
+
+    def typed_facts(self) -> list[tuple[str, tuple[tuple[str, str], ...]]]:
+        """All that TextWorld would list: each predicate, with the name and type of each of its entities."""
+        names, types = self._task.names, self._task.types
+        return [
+            (predicate, tuple([(names[entity], types[entity]) for entity in row]))
+            for predicate, relation in self._facts.items()
+            if not predicate.startswith(("=", "type@"))
+            for row in sorted(relation.rows)
+        ]
 
     def admissible_commands(self) -> list[str]:
         return sorted(self._operators)

@@ -28,8 +28,8 @@ class Operator(NamedTuple):
 class Task:
     def __init__(self, content: bytes) -> None:
         data = json.loads(content)
-        self.pddl: tuple[str, str] = data["pddl_domain"], data["pddl_problem"]
-        parsed = parse(*self.pddl)
+        parsed = parse(data["pddl_domain"], data["pddl_problem"])
+        self.types: dict[str, str] = {each.name: each.type_name for each in parsed.objects}
         self.facts = collect(first_facts(parsed))
         stated = (each.rows for name, each in self.facts.items() if not name.startswith(("=", "type@")))
         self.names = _display_names({entity for rows in stated for row in rows for entity in row})
@@ -40,7 +40,9 @@ class Task:
             for command in data.get("walkthrough") or ()
         ]
         self._actions = {action.name: Action(action) for action in parsed.actions}
-        self._goals = [search_for(goal) for goal in alternatives(parsed.goal)]
+        self.changing = {predicate for action in self._actions.values() for predicate in action.changes}
+        self.goals = alternatives(parsed.goal)
+        self._goals = [search_for(goal) for goal in self.goals]
         self._searches = [
             (action, precondition, *search_for(precondition), dict[Row, Operator]())
             for action in self._actions.values()

@@ -20,23 +20,7 @@ def parse(domain: str, problem: str) -> Any:
         )
 
 
-def translate(task: Any) -> bytes:
-    """The task in the planner's SAS format, with the options that TextWorld uses for a search."""
-    with _lock, redirect_stdout(_Muted()):
-        options = _import_options()
-        from fast_downward.translate import normalize
-        from fast_downward.translate.translate import pddl_to_sas
-
-        options.filter_unimportant_vars = options.filter_unreachable_facts = True
-        options.use_partial_encoding = options.add_implied_preconditions = True
-        options.invariant_generation_max_candidates = 0
-        normalize.normalize(task)
-        sas = io.StringIO()
-        pddl_to_sas(task).output(sas)
-    return sas.getvalue().encode()
-
-
-def _import_options() -> Any:
+def _import_options() -> None:
     """The module parses the command line when it is first imported."""
     if "fast_downward.translate.options" not in sys.modules:
         arguments, sys.argv = sys.argv, ["translate", "domain", "task"]
@@ -44,7 +28,6 @@ def _import_options() -> Any:
             import fast_downward.translate.options  # noqa: F401
         finally:
             sys.argv = arguments
-    return sys.modules["fast_downward.translate.options"]
 
 
 class _Muted:

@@ -3,22 +3,36 @@
 They read the same config and data folders, and give the same games, text and lists in the same order.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache, partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, cast
 
 import yaml
+from textworld.logic import Proposition, Variable
 
 import tales
-from tales.adapter import Game, Turn
+from tales.adapter import Turn
 from tales.errors import GameOver, Unavailable, UsageError
-from tales_alfworld._adapter import ALFWorldAdapter
-from tales_alfworld._config import GameOrder, data_folder, find_games, setting, step_limit
+from tales.text import read_text
+from tales_alfworld._adapter import ALFWorldAdapter, from_old_put
+from tales_alfworld._config import (
+    GameOrder,
+    data_folder,
+    expanded,
+    expert_type,
+    find_games,
+    old_put,
+    setting,
+    step_limit,
+)
+from tales_alfworld._game import Household
 
 __all__ = ["AlfredTWEnv", "AlfworldEnvs", "TextworldBatchEnv", "build_alfworld_envs", "get_environment"]
 
 _WIN_REWARD = 10.0
+_EXPERT_KEYS = ("extra.expert_plan", "facts")
 
 
 def get_environment(env_type: str) -> "type[AlfredTWEnv]":
@@ -41,7 +55,8 @@ class AlfredTWEnv:
     """The games that a config selects. It can be pickled, and `init_env` makes an env that plays them.
 
     Args:
-        config: The content of ALFWorld's YAML file.
+        config: The content of ALFWorld's YAML file. With `old_put: True` under `env`, the games also accept
+            the older `put X in/on Y`, which ReAct's prompts teach.
         train_eval: `train`, `eval_in_distribution` or `eval_out_of_distribution`.
 
     Raises:
@@ -51,10 +66,34 @@ class AlfredTWEnv:
 
     def __init__(self, config: Mapping[str, Any], train_eval: str = "train") -> None:
         self.config, self.train_eval = config, train_eval
-        self.game_files = find_games(config, train_eval)
-        """The paths of the games. Replace them before `init_env` to play others."""
+        self.collect_game_files()
+
+    def collect_game_files(self, verbose: bool = False) -> None:
+        """Set `game_files` to the games' paths, and `num_games`. Replace the first to play other games."""
+        self.game_files = find_games(self.config, self.train_eval)
         self.num_games = len(self.game_files)
-        """How many games were found."""
+
+    def get_game_logic(self) -> None:
+        """Read the config's `logic` files into `game_logic`. Play does not use them: each game has its own.
+
+        Raises:
+            UsageError: The config does not name them, or one can't be read.
+        """
+        self.game_logic = {
+            "pddl_domain": read_text(Path(expanded(self.config, "logic.domain"))),
+            "grammar": read_text(Path(expanded(self.config, "logic.grammar"))),
+        }
+
+    def is_solvable(
+        self,
+        env: object,
+        game_file_path: str,
+        random_perturb: bool = True,
+        random_start: int = 10,
+        random_prob_after_state: float = 0.15,
+    ) -> list[str] | None:
+        """The commands that win the game in `game_file_path`, or `None`. The other arguments are ignored."""
+        return _game_after(game_file_path).plan()
 
     def init_env(self, batch_size: int) -> "TextworldBatchEnv":
         """Make an env that plays `batch_size` games at once, in this process.
@@ -64,7 +103,8 @@ class AlfredTWEnv:
             Unavailable: No game was found.
         """
         _require_playable(self, batch_size=batch_size)
-        return TextworldBatchEnv(self.game_files, batch_size, step_limit(self.config))
+        expert, limit = expert_type(self.config, self.train_eval), step_limit(self.config)
+        return TextworldBatchEnv(self.game_files, batch_size, limit, expert, old_put(self.config))
 
 
 class TextworldBatchEnv:
@@ -74,11 +114,22 @@ class TextworldBatchEnv:
         gamefiles: The paths of the games.
         batch_size: How many are played at once.
         max_episode_steps: A game is done after this many steps. `None` sets no limit.
+        expert: Add `facts` and `extra.expert_plan` to `infos`. The plan is a shortest one: all of it for
+            `planner`, and its first command for `handcoded`. It is `["look"]` where there is none.
+        old_put: Accept `put X in/on Y` too.
     """
 
-    def __init__(self, gamefiles: Sequence[str], batch_size: int, max_episode_steps: int | None) -> None:
+    def __init__(
+        self,
+        gamefiles: Sequence[str],
+        batch_size: int,
+        max_episode_steps: int | None,
+        expert: str | None = None,
+        old_put: bool = False,
+    ) -> None:
         self.gamefiles, self.batch_size, self._limit = gamefiles, batch_size, max_episode_steps
-        self._games: list[Game] = []
+        self._expert, self._old_put = expert, old_put
+        self._games: list[Household] = []
         self.seed(1234)
 
     def seed(self, seed: int | None = None) -> list[int | None]:
@@ -102,6 +153,8 @@ class TextworldBatchEnv:
         """
         files = [next(self._order) for _ in range(self.batch_size)]
         self._games, self._steps = [_open(file) for file in files], 0
+        for game in self._games:
+            game.set_options({"old_put": self._old_put})
         self._turns = [game.start(None) for game in self._games]
         return tuple(turn.text for turn in self._turns), self._infos(files)
 
@@ -135,7 +188,14 @@ class TextworldBatchEnv:
 
     def _infos(self, files: Sequence[str | None]) -> dict[str, list[Any]]:
         won, lists = [turn.won for turn in self._turns], [game.admissible_commands() for game in self._games]
-        return _Infos({"won": won, "admissible_commands": lists, "extra.gamefile": list(files)})
+        infos: dict[str, list[Any]] = {
+            "won": won,
+            "admissible_commands": lists,
+            "extra.gamefile": list(files),
+        }
+        for key in _EXPERT_KEYS if self._expert else ():
+            infos[key] = [_expert_info(game, key, self._expert) for game in self._games]
+        return infos
 
 
 class AlfworldEnvs:
@@ -156,6 +216,7 @@ class AlfworldEnvs:
         self.group_n, self.num_processes = group_n, env_num * group_n
         self.get_admissible_commands: list[list[str]] = []
         """Each game's commands now. It is an attribute, as in verl-agent."""
+        self._expert, self._old_put = expert_type(games.config, games.train_eval), old_put(games.config)
         self._orders = [GameOrder(games.game_files, seed + group) for group in range(env_num)]
         self._batch = tales.Batch(
             Path(games.game_files[0]),
@@ -170,7 +231,7 @@ class AlfworldEnvs:
 
         Returns:
             `(texts, None, infos)`. Each game's info has `won`, `admissible_commands`, `extra.gamefile` and
-            `observation_text`.
+            `observation_text`. In training, `facts` and `extra.expert_plan` are made when they are indexed.
 
         Raises:
             UsageError: A game's file is missing or damaged.
@@ -179,6 +240,7 @@ class AlfworldEnvs:
         texts, infos = self._batch.reset(options={"instances": [Path(file) for file in files]})
         self._files = [file for file in files for _ in range(self.group_n)]
         self._played: list[list[str]] = [[] for _ in texts]
+        self._done = [False] * len(texts)
         self._lists_after_win: dict[int, list[str]] = {}
         return list(texts), None, self._infos(infos, self._files)
 
@@ -196,18 +258,22 @@ class AlfworldEnvs:
         """
         _require_commands(actions, len(self.get_admissible_commands))
         # A batch turns control characters into spaces, which could make a command of what ALFWorld refuses.
+        actions = [from_old_put(each.strip()) if self._old_put else each.strip() for each in actions]
         commands = [
-            action.strip() if action.strip() in admissible else ""
+            action if action in admissible else ""
             for action, admissible in zip(actions, self.get_admissible_commands, strict=True)
         ]
         texts, _, won, truncated, infos = self._batch.step(commands)
         for place, command in enumerate(commands):
-            if command and place not in self._lists_after_win:
+            if command and not self._done[place]:
                 self._played[place].append(command)
                 if won[place]:  # a batch lists no commands for a game that has ended, and ALFWorld does
-                    self._lists_after_win[place] = _list_after(self._files[place], self._played[place])
+                    self._lists_after_win[place] = _game_after(
+                        self._files[place], self._played[place]
+                    ).admissible_commands()
+        self._done = (won | truncated).tolist()
         infos = self._infos(infos, [None] * len(texts))
-        return list(texts), None, (won * _WIN_REWARD).tolist(), (won | truncated).tolist(), infos
+        return list(texts), None, (won * _WIN_REWARD).tolist(), self._done[:], infos
 
     def close(self) -> None:
         """Release the games, and end the engine processes."""
@@ -219,7 +285,10 @@ class AlfworldEnvs:
         ]
         keys = "won", "admissible_commands", "extra.gamefile", "observation_text"
         rows = zip(infos["won"].tolist(), map(list, lists), files, infos["feedback"], strict=True)
-        return [_Infos(zip(keys, row, strict=True)) for row in rows]
+        each = [_Infos(zip(keys, row, strict=True)) for row in rows]
+        for info, file, played in zip(each, self._files, self._played, strict=True):
+            info.game, info.expert = partial(_game_after, file, tuple(played)), self._expert
+        return each
 
 
 def build_alfworld_envs(
@@ -261,25 +330,41 @@ def build_alfworld_envs(
 
 
 class _Infos(dict[str, Any]):
-    def __missing__(self, key: str) -> NoReturn:
-        if key in ("extra.expert_plan", "facts"):  # the expert asks TextWorld for the facts
-            raise KeyError(f"TALES runs no expert, so it has no {key}. Use the alfworld package.")
-        raise KeyError(key)
+    """The expert's keys are slow to make, and verl-agent never reads them, so they are made on demand."""
+
+    game: Callable[[], Household]
+    expert: str | None = None
+
+    def __missing__(self, key: str) -> Any:
+        if not self.expert or key not in _EXPERT_KEYS:
+            raise KeyError(key)
+        return _expert_info(self.game(), key, self.expert)
 
 
-def _open(file: str) -> Game:
+def _expert_info(game: Household, key: str, expert: str | None) -> list[Any]:
+    if key == "facts":
+        return [_proposition(*fact) for fact in game.typed_facts()]
+    return (game.plan() or ["look"])[: None if expert == "planner" else 1]
+
+
+@lru_cache(maxsize=100_000)
+def _proposition(predicate: str, entities: tuple[tuple[str, str], ...]) -> Any:
+    return Proposition(predicate, [Variable(*entity) for entity in entities])
+
+
+def _open(file: str) -> Household:
     try:
-        return ALFWorldAdapter().open_file(Path(file), "standard")
+        return cast(Household, ALFWorldAdapter().open_file(Path(file), "standard"))
     except UsageError as error:
         raise UsageError(f"{file} can't be played. {error}") from error
 
 
-def _list_after(file: str, commands: Sequence[str]) -> list[str]:
+def _game_after(file: str, commands: Sequence[str] = ()) -> Household:
     game = _open(file)
     game.start(None)
     for command in commands:
         game.play(command)
-    return list(game.admissible_commands() or ())
+    return game
 
 
 def _require_playable(games: AlfredTWEnv, **counts: int) -> None:

@@ -38,5 +38,8 @@ class ScienceGame(Game):
     def admissible_commands(self) -> list[str]:
         return self._world.admissible_commands()
 
+    def facts(self) -> list[str]:
+        return self._world.facts()
+
     def inspect(self) -> Inspection:
         return self._world.inspect()

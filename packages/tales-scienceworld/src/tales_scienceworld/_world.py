@@ -1,9 +1,12 @@
 """One variation of a task, from a reset to the end of the game."""
 
+import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
+from typing import Any
 
 from tales.adapter import Inspection, Turn
 from tales_jvm.bridge import JavaObject
@@ -16,6 +19,12 @@ _SILENCE = (  # the console's words, when the engine has none
     "Unknown action.  Type 'help' for a list of actions, "
     "and 'objects' for a list of possible object referents. "
 )
+_ORDINARY_DEGREES = range(-10, 31)
+_STATES = {
+    *("isOpen", "isActivated", "isBroken", "connectedTo", "isSickly", "isDead"),
+    *("stateOfMatter", "isCombusting", "hasCombusted", "temperatureC"),
+}
+"""The properties of an object that play can change."""
 
 
 class World:
@@ -28,7 +37,7 @@ class World:
         self._parser = self._interface.call("inputParser")
         self._no_choices = self._jvm.new("scala.Some", None)
         self._teleports_from: dict[int, list[str]] = {}
-        self._turn = Turn("", 0, 100, 0)
+        self._turn, self._menu = Turn("", 0, 100, 0), ""
         description = self._interface.call("freeActionTaskDesc")
         self.opening = replace(look := self.play("look around"), text=f"{description}\n\n{look.text}")
 
@@ -67,6 +76,29 @@ class World:
                 objects=tuple(sorted(set(everything.values()))),
             )
 
+    def facts(self) -> list[str]:
+        with self._without_effect():
+            trees = [json.loads(thing.call("toJSON")) for thing in (self._universe, *self._doors)]
+            focus = _each(self._interface.get("objMonitor", "getMonitoredObjects"))
+            goals = self._interface.call("getGoalProgressStr").splitlines()
+            return [
+                *(fact for tree in trees for fact in _facts(tree)),
+                *(f"{thing.call('name')} {thing.call('uuid')} in focus" for thing in focus),
+                *(f"goal {' '.join(goal.split())}" for goal in goals if "\ttrue\t" in goal),
+                *[f"menu {self._menu}"] * self._parser.call("isInAmbiguousState"),
+            ]
+
+    @cached_property
+    def _doors(self) -> list[JavaObject]:
+        """They are in no room, so the engine's tree of objects lacks them."""
+        doors, rooms = {}, [self._agent.get("getContainer", "get")]
+        for room in rooms:
+            for door in _each(room.call("getPortals", True)):
+                if (uuid := door.call("uuid")) not in doors:
+                    doors[uuid] = door
+                    rooms.append(door.call("getConnectsTo", room).call("get"))
+        return [*doors.values()]
+
     def _teleports(self) -> list[str]:
         """Rooms keep their names, so the whole house is named once for each room."""
         if (room := self._agent.get("getContainer", "get", "uuid")) not in self._teleports_from:
@@ -86,7 +118,8 @@ class World:
             world = self._universe if teleports else self._agent
             parsed = self._interface.call("processUserInput", command, world)
             if not parsed.call("_1"):
-                return replace(self._turn, text=parsed.call("_2") or _SILENCE)
+                self._menu = parsed.call("_2")
+                return replace(self._turn, text=self._menu or _SILENCE)
             self._parser.call("lastAmbiguousMatches_$eq", self._no_choices)
         # A Scala tuple prints as "(text,score,completed)", which saves two calls.
         text, fraction, completed = self._interface.call("step", "").call("toString")[1:-1].rsplit(",", 2)
@@ -102,12 +135,34 @@ class World:
             yield
 
 
+def _each(things: JavaObject) -> Iterator[JavaObject]:
+    iterator = things.call("iterator")
+    while iterator.call("hasNext"):
+        yield iterator.call("next")
+
+
+def _facts(tree: Any) -> Iterator[str]:
+    """Ordinary temperatures are left out: they all drift at each move, and would act as a count of moves."""
+    name = f"{tree['name']} {tree['uuid']}"
+    for group in (value for key, value in tree.items() if key.startswith("prop") and value):
+        for key in _STATES & group.keys():
+            if key != "temperatureC":
+                value = sorted(group[key], key=str) if key == "connectedTo" else group[key]
+                yield from [f"{name} {key} {value}"] * bool(value)
+            elif (degrees := round(group[key])) not in _ORDINARY_DEGREES:
+                yield f"{name} {key} {degrees}"
+    for thing in tree["contents"].values():
+        if (thing["name"], tree["name"]) == ("water", "fountain"):  # it comes by itself, at the first move
+            continue
+        if not thing["name"].startswith("terminal "):  # each object has two, which no command moves
+            yield f"{thing['name']} {thing['uuid']} in {name}"
+        yield from _facts(thing)
+
+
 def _names(things: JavaObject) -> dict[int, str]:
     """The names that the player reads, by id."""
     found = {}
-    iterator = things.call("iterator")
-    while iterator.call("hasNext"):
-        thing = iterator.call("next")
+    for thing in _each(things):
         if not _NOT_AN_OBJECT.match(thing.call("className") or ""):
             found[thing.call("uuid")] = thing.call("getDescriptName", "")
     return found

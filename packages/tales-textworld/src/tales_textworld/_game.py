@@ -62,6 +62,13 @@ class CookingGame(Game):
     def inspect(self) -> Inspection:
         return self._world().inspect()
 
+    def facts(self) -> list[str]:
+        return self._world().facts() + ["asked(yes or no)"] * self._is_asking()
+
+    def plan(self) -> list[str] | None:
+        plan = self._world().plan()
+        return plan and ["no"] * self._is_asking() + plan
+
     def snapshot(self) -> object:
         return self._story.frotz.snapshot(), dict(self._story.counters), tuple(self._commands)
 
@@ -74,6 +81,9 @@ class CookingGame(Game):
         won, counters = "*** The End ***" in text, self._story.counters
         lost = "*** You lost! ***" in text and not won
         return Turn(text, counters["score"], self._max_score, counters["moves"], won, lost)
+
+    def _is_asking(self) -> bool:
+        return bool(self._shadow and self._shadow.asking)
 
     def _world(self) -> "World":
         if self._shadow is None:

@@ -14,6 +14,7 @@ from tales_textworld._world import World
 _TRACE_ON = "tw-trace-actions"
 # Such as `[taking the knife]`, then `[taking the knife - succeeded]`. A nested action has a number: `(1)`.
 _EVENT = re.compile(r"\[(?:\(\d+\) )?([^][]+?)( - succeeded| - failed[^][]*)?\]")
+_YES_OR_NO = re.compile(r"Are you sure you want to \w+\?|Please answer yes or no")
 
 
 class Shadow:
@@ -36,11 +37,14 @@ class Shadow:
     def _start(self) -> None:
         self._story.start()
         self._world = self._saved = self._first
+        self.asking = False
+        """After `quit` or `restart`, the game takes nothing but a yes or a no."""
         self._played: list[str | None] = []
 
     def _follow(self, command: str | None) -> None:
         self._played.append(command)
         text = self._story.start(keep_save=True) if command is None else self._story.play(command)
+        self.asking = bool(_YES_OR_NO.search(text))
         if self._story.has_restarted(text):
             self._world = self._first
             self._story.send(_TRACE_ON)

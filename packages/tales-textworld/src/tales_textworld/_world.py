@@ -9,6 +9,7 @@ from typing import Any
 import textworld
 
 from tales.adapter import Inspection
+from tales_textworld._planning import Fact, plan
 
 _lock = threading.Lock()  # TextWorld has one parser
 
@@ -26,11 +27,17 @@ class World:
         return World(game, game.world.state)
 
     def commands(self) -> list[str]:
-        return sorted({command for command, _, _ in self._actions})
+        return self._commands[:]
 
     def after(self, event: str) -> "World":
         """The world after an action that Inform reports, such as `opening the fridge`."""
-        actions = [action for _, events, action in self._actions if event.lower() in events]
+        kb, verb = self._game.kb, event.lower().partition(" ")[0]
+        rules = [  # matching all the rules takes several steps' time
+            rule
+            for rule in kb.rules
+            if kb.inform7_events[rule].startswith(verb) or (verb == "taking" and rule.startswith("take/"))
+        ]
+        actions = [action for _, events, action in self._actions(rules) if event.lower() in events]
         action = max(actions, key=lambda action: len(action.preconditions), default=None)
         if action is None or not (action.added or action.removed):
             return self
@@ -38,8 +45,15 @@ class World:
         state.apply(action)
         return World(self._game, state)
 
+    def facts(self) -> list[str]:
+        names = self._all_names()
+        return [f"{fact[0]}({', '.join([names[thing] for thing in fact[1:]])})" for fact in self._facts]
+
+    def plan(self) -> list[str] | None:
+        return plan(self._facts, self._all_names())
+
     def inspect(self) -> Inspection:
-        facts = [(fact.name, *fact.names) for fact in self._state.facts]
+        facts = self._facts
         holder = {fact[1]: fact[2] for fact in facts if fact[0] in ("at", "in", "on")}
         room = holder.pop("P")
         shut = {fact[1] for fact in facts if fact[0] in ("closed", "locked")}
@@ -57,10 +71,20 @@ class World:
         )
 
     @cached_property
-    def _actions(self) -> list[tuple[str, set[str], Any]]:
+    def _facts(self) -> set[Fact]:
+        return {(fact.name, *fact.names) for fact in self._state.facts}
+
+    def _all_names(self) -> dict[str, str]:
+        return {thing: info.name or thing for thing, info in self._game.infos.items()}
+
+    @cached_property
+    def _commands(self) -> list[str]:
+        return sorted({command for command, _, _ in self._actions(self._game.kb.rules)})
+
+    def _actions(self, rules: Iterable[str]) -> list[tuple[str, set[str], Any]]:
         """Each action that applies, with its command and the ways in which Inform reports it."""
         kb, found = self._game.kb, []
-        for rule in kb.rules.values():
+        for rule in (kb.rules[name] for name in rules):
             for mapping in self._state.all_assignments(rule, kb.types.constants_mapping):
                 ids = {placeholder.name: thing.name for placeholder, thing in mapping.items()}
                 names = {placeholder: self._game.infos[thing].name for placeholder, thing in ids.items()}

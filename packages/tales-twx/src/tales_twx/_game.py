@@ -55,11 +55,7 @@ class ExpressGame(Game):
     def inspect(self) -> Inspection | None:
         if self._settings.engine_name == "simonsays":  # it has no world
             return None
-        game = self._engine.call("game")
-        room, inventory = _tree(game.call("agentLocation")), _tree(game.call("agentInventory"))
-        rooms = [room]
-        if self._settings.engine_name not in _ONE_ROOM:
-            rooms = [_tree(place) for place in self._jvm.elements(game.call("locations"))]
+        room, inventory, rooms = self._trees()
         everything = {name for tree in (*rooms, inventory) for name in _contents(tree, hidden=True)}
         return Inspection(
             room=room["name"],
@@ -68,6 +64,22 @@ class ExpressGame(Game):
             objects_here=tuple(_contents(room)),
             objects=tuple(sorted(everything)),
         )
+
+    def facts(self) -> list[str]:
+        if self._settings.engine_name == "simonsays":
+            return [f"simon has said {self._engine.get('game', 'currentStep')}"]
+        room, inventory, rooms = self._trees()
+        # The engine's trees leave out that the cookbook has been read, which is what allows this command.
+        read = ["cookbook hasBeenRead"] * ("prepare meal" in self._admissible)
+        return [f"player in {room['name']}", *read, *_facts(inventory, *rooms)]
+
+    def _trees(self) -> tuple[Any, Any, list[Any]]:
+        """The player's room, the inventory and all the rooms."""
+        game = self._engine.call("game")
+        room, inventory = _tree(game.call("agentLocation")), _tree(game.call("agentInventory"))
+        if self._settings.engine_name in _ONE_ROOM:
+            return room, inventory, [room]
+        return room, inventory, [_tree(place) for place in self._jvm.elements(game.call("locations"))]
 
     def _new_engine(self) -> JavaObject:
         engine = self._jvm.new(_INTERFACE)
@@ -112,6 +124,14 @@ def _generator(jvm: Jvm, settings: Settings) -> JavaObject:
 
 def _tree(thing: JavaObject) -> Any:
     return json.loads(thing.call("toJSON"))
+
+
+def _facts(*trees: Any) -> Iterator[str]:
+    for tree in trees:
+        name, contents = tree["name"], tree["contents"]
+        yield from (f"{name} {key}" for key, value in tree.items() if value is True)
+        yield from (f"{thing} in {name}" for thing in contents)
+        yield from _facts(*contents.values())
 
 
 def _contents(tree: Any, *, hidden: bool = False) -> Iterator[str]:

@@ -1,0 +1,52 @@
+import pytest
+
+from support.plans import check_plans
+from tales.env import TextEnv
+
+STRAY = [
+    "save",
+    "restore",
+    "quit",
+    "restart",
+    "y",
+    "undo",
+    "take all",
+    "drop all",
+    "n",
+    "s",
+    "take",
+    "open door",
+]
+
+
+def cooking(level, **settings):
+    env = TextEnv(f"TWCookingLevel{level}", **settings)
+    env.reset(seed=0)
+    return env
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("level", "rounds"),
+    [(7, 2), (10, 1), *(pytest.param(level, 15, marks=pytest.mark.exhaustive) for level in range(1, 11))],
+)
+def test_plans_win_after_random_play(level, rounds):
+    with cooking(level) as env:
+        check_plans(env, 0, rounds, STRAY)
+
+
+def test_a_plan_first_answers_the_games_question():
+    with cooking(1) as env:
+        key, plan = env.state_key(), env.plan()
+        env.step("restart")
+        assert (env.plan(), env.state_key() == key) == (["no", *plan], False)
+        env.step("no")
+        assert (env.plan(), env.state_key()) == (plan, key)
+
+
+def test_spoiling_the_meal_leaves_no_plan_and_never_pays():
+    with cooking(2, plan_reward=1, walkthrough=True) as env:
+        *lead_in, cook, _, _ = env.plan()
+        infos = [env.step(command) for command in (*lead_in, cook, cook)]
+        assert env.plan() is None
+        assert sum(step[1] for step in infos) < infos[-1][-1]["score"]
