@@ -114,6 +114,16 @@ def test_its_calls_are_stored_and_limited_and_it_has_no_key_or_path_of_ours():
 
 
 @pytest.mark.exhaustive
+@pytest.mark.skipif(sys.prefix == sys.base_prefix, reason="not in a venv")
+def test_no_variable_leads_to_our_venv_or_our_games(workdir):
+    scripts, cache = Path(sys.executable).parent, workdir / "cache"
+    env = {"PATH": f"{scripts}:/usr/bin", "TALES_CACHE_HOME": cache, "GAMES": cache / "jericho"}
+    run = arguments("!print(os.environ['PATH'], os.getenv('GAMES'), sys.prefix); tools()")
+    tales(*run[:-1], run[-1].replace(sys.executable, "python", 1), env=env)
+    assert only_episode()[1] == f"/usr/bin None {sys.prefix}"
+
+
+@pytest.mark.exhaustive
 def test_the_budget_stops_it():
     with ModelServer(lambda request: "wait") as server:
         done = tales(*arguments(ASK_AND_PLAY), *model(server), "--max-tokens", 1)

@@ -64,4 +64,7 @@ class CommandLine:
             raise UsageError(f"--command begins with {program!r}, which is no program here. Give its path.")
 
     def filled(self, **values: str) -> list[str]:
-        return [_PLACEHOLDER.sub(lambda found: values[found[1]].replace("\0", ""), w) for w in self.words]
+        program, *words = self.words
+        words = [_PLACEHOLDER.sub(lambda found: values[found[1]].replace("\0", ""), word) for word in words]
+        # It is looked for on our PATH, of which the harness gets only a part.
+        return [os.path.abspath(path) if (path := shutil.which(program)) else program, *words]

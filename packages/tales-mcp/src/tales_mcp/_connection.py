@@ -7,10 +7,12 @@ import asyncio
 import json
 import os
 import secrets
+import sys
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import CancelledError, Future
 from contextlib import ExitStack
+from itertools import filterfalse
 from pathlib import Path
 from queue import SimpleQueue
 from tempfile import TemporaryDirectory
@@ -20,6 +22,7 @@ from mcp.types import CallToolResult
 from starlette.types import Receive, Scope, Send
 
 from tales.journal import Reply
+from tales.settings import cache_home
 from tales_hosting import processes, serving
 from tales_hosting.redaction import is_secret, without_keys
 from tales_mcp import _answers as answers
@@ -148,6 +151,16 @@ class _Proxy(ChatProxy):
 def _environment(folder: Path, api_base: str) -> dict[str, str]:
     kept = {name: value for name, value in os.environ.items() if not name.startswith(_OUR_VARIABLES)}
     kept.pop("_", None)  # the path of our own program
+    # The engines and the games' files hold walkthroughs. A Python that is no venv holds other programs too.
+    ours = [cache_home().resolve(), *([Path(sys.prefix).resolve()] if sys.prefix != sys.base_prefix else [])]
+
+    def is_ours(part: str) -> bool:
+        return os.path.isabs(part) and any(map(Path(os.path.realpath(part)).is_relative_to, ours))
+
+    for name, value in list(kept.items()):
+        kept[name] = os.pathsep.join(filterfalse(is_ours, value.split(os.pathsep)))
+        if value and not kept[name]:
+            del kept[name]
     if api_base:
         kept = {name: value for name, value in without_keys(kept).items() if not is_secret(name, value)}
         kept |= {"OPENAI_BASE_URL": api_base, "OPENAI_API_KEY": "unused"}
