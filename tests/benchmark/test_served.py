@@ -12,6 +12,8 @@ import pytest
 
 from support.needs import ROOT
 from tales.store import find_runs
+from tales_benchmark._runner import same_model
+from tales_benchmark._runner.plan import Plan
 
 pytest.importorskip("tales_agents")
 tales_models = pytest.importorskip("tales_models")
@@ -261,3 +263,45 @@ def test_an_unfinished_run_of_format_1_resumes_and_then_keeps_to_its_model(serve
     assert "--same-run" in play(serve({}), agent=agent, code=2)
     if pages:
         assert [play(serve(vllm(name, "loopback")), agent=agent) for name in "ab"] == [0, 4]
+
+
+@pytest.mark.parametrize("file", ["trained/model.safetensors", "trained.gguf"])
+def test_weights_that_are_overwritten_at_their_path_are_noticed(serve, play, file):
+    path = Path(file).absolute()
+    path.parent.mkdir(exist_ok=True)
+    root = path.parent if "/" in file else path
+    server = serve(cards({"id": "m", "root": str(root)}))
+    path.write_bytes(b"header" * 999 + b"a" * 99_999)
+    assert play(server, "--max-tokens", 10) == 1
+    path.write_bytes(path.read_bytes())
+    assert play(server, *HALF) == 1
+    path.write_bytes(b"header" * 999 + b"b" * 99_999)
+    assert "weights have changed" in play(server, code=2)
+
+
+@pytest.mark.parametrize("interval", [0, 1000])
+def test_what_a_swapped_server_played_is_not_kept(serve, play, cli, monkeypatch, interval):
+    class Swapped(dict):
+        def get(self, path):
+            return vllm("b" if len(server.asked) > 5 else "a").get(path)
+
+    monkeypatch.setattr(same_model, "INTERVAL", interval)
+    server, flags = serve(Swapped()), ("--repeats", 2, "--concurrency", 1)
+    assert "m is now b@" in play(server, *flags, code=2)
+    server.pages = vllm("a")
+    assert play(server, *flags) == (8 if interval else 4)
+    cli("verify", "logs")
+
+
+def test_silent_shards_that_start_together_see_each_other(serve, play, monkeypatch):
+    first, second, locate = serve({}), serve({}), Plan.locate
+
+    def meanwhile(plan):
+        monkeypatch.setattr(Plan, "locate", locate)
+        assert play(first, "--repeats", 2, "--shard", "1/2") == 4
+        return locate(plan)
+
+    monkeypatch.setattr(Plan, "locate", meanwhile)
+    for _ in range(2):
+        assert "--same-run" in play(second, "--repeats", 2, "--shard", "2/2", code=2)
+    assert play(second, "--repeats", 2, "--shard", "2/2", "--same-run") == 4

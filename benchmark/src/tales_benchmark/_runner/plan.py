@@ -2,7 +2,7 @@
 
 import logging
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -153,7 +153,7 @@ def make_plan(
     for game in games:
         registry.options_of(game, run["options"])  # refuses a game before anything is spent
     named = () if registry.hiding_option(run["options"]) else options.envs
-    agent = replace(agent, run_flags=_run_flags(options) | {"envs": list(named)})
+    given, agent = agent, replace(agent, run_flags=_run_flags(options) | {"envs": list(named)})
     identity = agent.identify(protocol=options.protocol or "standard", assists=options.assists, **run)
     require_within("episodes", len(games) * options.repeats, "The run")
     damaged: list[StoreError] = []
@@ -165,6 +165,10 @@ def make_plan(
     if lineage.games and not options.envs:
         games = [game for game in games if game in lineage.games]
     stored = _stored(settings, options, nearby)
+    if stored and (edited := _edited(games, stored.manifest.games)):
+        tag = " ".join(filter(None, [options.tag, *edited]))
+        log.warning(f"{stored.folders[0]} has another version of a game's file, so this is the run {tag!r}.")
+        return make_plan(given, replace(options, tag=tag), models, dry_run=dry_run)
     # On Ray, the nodes may reach a server that this machine can't.
     if not stored and options.executor != "ray":
         matcher.require_servers()
@@ -175,6 +179,13 @@ def make_plan(
         log.warning(str(error))
     recorded = matcher.recorded(settings, stored)
     return Plan(agent, identity.sample, options, settings, games, lineage, stored, recorded, identity.models)
+
+
+def _edited(games: Sequence[str], stored: Collection[str]) -> list[str]:
+    """The games, given as files, that take the place of a stored one. A run's mean must not hold both."""
+    gone = {game.rpartition("-")[0] for game in stored if registry.own_folder(game) and game not in games}
+    new = (game for game in games if registry.own_folder(game) and game not in stored)
+    return sorted(game for game in new if game.rpartition("-")[0] in gone)
 
 
 def _named_model(agent: AgentSpec) -> list[Any]:

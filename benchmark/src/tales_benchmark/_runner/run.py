@@ -17,6 +17,7 @@ from tales_benchmark._runner.concurrency import Concurrency
 from tales_benchmark._runner.early_replies import EarlyReplies
 from tales_benchmark._runner.plan import Plan
 from tales_benchmark._runner.progress import Display
+from tales_benchmark._runner.same_model import SameWeights, require_same_server
 from tales_benchmark._runner.scheduler import Scheduler
 from tales_benchmark.results import RunResult, summarize
 from tales_hosting.commandline import say
@@ -45,6 +46,7 @@ def execute(plan: Plan, *, quiet: bool = False, observers: Sequence[Observer] = 
     headers = plan.episodes(manifest)
     shard = "shard-{}-of-{}".format(*options.shard_of) if options.shard else None
     with RunWriter(options.log_dir, manifest, shard) as writer:
+        require_same_server(plan, writer)
         others = [f for f in (plan.stored.folders if plan.stored else ()) if not f.samefile(writer.folder)]
         stored = Run(writer.manifest, (writer.folder, *others))
         if options.force_all:
@@ -68,6 +70,7 @@ def execute(plan: Plan, *, quiet: bool = False, observers: Sequence[Observer] = 
                 concurrency,  # first, so that the budget is checked after the wait for a turn
                 Budget(plan, backlog.spent, ledgers),
                 EarlyReplies(),
+                SameWeights(plan, writer),
                 Display(plan, backlog, quiet=quiet, live=not in_foreground),
                 *observers,
                 *([WandbLogger(headers)] if options.wandb else []),

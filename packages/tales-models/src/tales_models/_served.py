@@ -15,7 +15,9 @@ import json
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -27,6 +29,8 @@ from tales_models._lookup import find_model
 from tales_models._settings import Settings
 
 _SECONDS = 20
+_WEIGHT_FILES = (".safetensors", ".gguf", ".bin", ".pt", ".pth")
+_SAMPLES = 128
 _ADDRESS_VARIABLES = {"openai": "OPENAI_BASE_URL", "anthropic": "ANTHROPIC_BASE_URL"}
 
 Get = Callable[[str], dict[str, Any]]
@@ -47,6 +51,10 @@ class Served(NamedTuple):
     """A short name for the weights and a hash, if the server says which they are."""
     down: str = ""
     """`unreachable` or `loading`, if the server could not be asked."""
+    software: str = ""
+    """What the server calls itself, such as `vllm`."""
+    on_disk: str = ""
+    """A hash of samples of the weights, if this machine has the path that the server gives."""
 
 
 class _Down(Exception):
@@ -69,36 +77,52 @@ def ask(settings: Settings) -> Served:
     seconds = min(settings.request_timeout or _SECONDS, _SECONDS)
     with httpx2.Client(headers=headers, timeout=seconds) as client:
         try:
-            facts = _facts(partial(_get, client, address), resolved)
+            software, facts = _facts(partial(_get, client, address), resolved)
         except _Down as state:
             return served._replace(down=str(state))
+    served = served._replace(software=str(software), on_disk=_sample(facts))
     if not facts:
         return served
     short = re.sub(r"[^\w.:-]", "_", storable(re.split(r"[/\\]", str(facts[0]).rstrip("/\\"))[-1]))[:40]
     return served._replace(weights=f"{short}@{hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:12]}")
 
 
-def _facts(get: Get, name: str) -> list[Any]:
-    """What tells these weights from others, beginning with their path or name."""
+def _facts(get: Get, name: str) -> tuple[Any, list[Any]]:
+    """The server's kind, and what tells these weights from others, beginning with their path or name."""
     if not (cards := _by_name(get("models").get("data"), "id")):
-        return []
+        return "", []
     # llama.cpp and SGLang answer to any name.
     card = cards.get(name) or cards.get(f"{name}:latest") or next(iter(cards.values()))
     owner, listed = card.get("owned_by"), card["id"] in (name, f"{name}:latest")
     if owner == "llamacpp":
         path, meta = get("../props").get("model_path"), card.get("meta")
         sizes = [meta.get("n_params"), meta.get("size")] if isinstance(meta, dict) else []
-        return [path, *sizes] if path not in (None, "", "none") else []
+        return owner, [path, *sizes] if path not in (None, "", "none") else []
     family = [card, cards.get(str(card.get("parent")), {})] if listed else []
     roots = [each["root"] for each in family if each.get("root") not in (None, "", each.get("id"))]
     if owner == "sglang":
         info = get("../model_info") or get("../get_model_info")
         version = info.get("weight_version") or "default"
-        return [*roots, info["model_path"], version] if info.get("model_path") else []
+        return owner, [*roots, info["model_path"], version] if info.get("model_path") else []
     if roots or not listed:
-        return roots
+        return owner, roots
     digest = _by_name(get("../api/tags").get("models"), "name").get(card["id"], {}).get("digest")
-    return [card["id"], digest] if digest else []
+    return owner, [card["id"], digest] if digest else []
+
+
+def _sample(facts: list[Any]) -> str:
+    """Training changes nearly every byte of a tensor, so there is no need to read many gigabytes."""
+    samples = []
+    for path in (Path(fact) for fact in facts if isinstance(fact, str)):
+        with suppress(OSError, ValueError):
+            for file in sorted(path.iterdir()) if path.is_dir() else [path]:
+                if file.suffix in _WEIGHT_FILES and file.is_file():
+                    with file.open("rb", buffering=0) as weights:
+                        size = file.stat().st_size
+                        for place in range(0, size, size // _SAMPLES + 1):
+                            weights.seek(place)
+                            samples.append(weights.read(64))
+    return hashlib.sha256(b"".join(samples)).hexdigest() if samples else ""
 
 
 def _get(client: httpx2.Client, address: str, path: str) -> dict[str, Any]:

@@ -165,6 +165,9 @@ class RunMatcher:
             for each in self._served
             if not each.weights
         }
+        for each in self._served:
+            if each.on_disk:  # the server may still hold the earlier ones, so only the user can tell
+                values[ascii((each.name, each.on_disk))] = f"the files of {each.name}'s weights have changed"
         doubtful = [pair for each in self._served for pair in each.doubtful]
         for name, value in [*doubtful, *self._identity.doubtful.items()]:
             values[ascii((name, value))] = f"{name} has changed, and may be a key or a setting"
