@@ -4,6 +4,7 @@ import pickle
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import cached_property
 
 import pytest
 
@@ -251,12 +252,19 @@ def test_an_agent_gets_the_flags_that_it_takes():
     assert build_agent(Agent, {"seed": 1}).new() is not None
 
 
+def count_steps(self, *_):
+    self.steps = getattr(self, "steps", 0) + 1
+
+
 @pytest.mark.parametrize(
     ("added", "resumes"),
     [
         ({}, True),
         ({"caveat": "Tuned.", "helper": lambda self: 1}, True),
         ({"steps": 0}, False),
+        ({"act": count_steps}, False),
+        ({"helper": lambda self: vars(self).setdefault("seen", [])}, False),
+        ({"seen": cached_property(lambda self: [])}, False),
         ({"__init__": lambda self, paid: None}, False),
         ({"reset": lambda self: None}, False),
         ({"steps": 0, "restore": Custom.restore}, True),

@@ -1,10 +1,11 @@
 """Builds and calls agents in all the ways that users write them."""
 
 import asyncio
+import dis
 import inspect
 import threading
 from collections.abc import Awaitable, Callable, Mapping
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from itertools import takewhile
 from numbers import Real
 from typing import Any
@@ -56,8 +57,22 @@ def can_resume(agent: object) -> bool:
     added = {name: value for heir in heirs for name, value in vars(heir).items()}
     data = (name for name, value in added.items() if not (name.startswith("__") or hasattr(value, "__get__")))
     has_state = "__init__" in added or "reset" in added or not all(hasattr(Agent, name) for name in data)
+    has_state |= any(_keeps_state(value) for heir in heirs for value in vars(heir).values())
     is_outgrown = "act" in added and has_state and object not in heirs
     return is_replayable(agent) or (hasattr(agent, "restore") and not is_outgrown)
+
+
+def _keeps_state(member: object) -> bool:
+    """Whether a method assigns to an attribute or a global, as one that makes its state on first use does."""
+    if isinstance(member, cached_property):
+        return True
+    function = inspect.unwrap(member) if callable(member) else getattr(member, "fget", None)
+    code = member if inspect.iscode(member) else getattr(function, "__code__", None)
+    return code is not None and (
+        not {"setattr", "vars", "__dict__"}.isdisjoint(code.co_names)
+        or any(each.opname in ("STORE_ATTR", "STORE_GLOBAL") for each in dis.get_instructions(code))
+        or any(map(_keeps_state, code.co_consts))
+    )
 
 
 def call_hook(agent: object, name: str, *args: object) -> object:
