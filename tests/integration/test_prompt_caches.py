@@ -151,6 +151,7 @@ def test_most_of_a_long_episode_is_read_from_the_cache(
     assert cache.read >= 0.8 * cache.sent
 
 
+PLAY = {"type": "function", "function": {"name": "play", "parameters": {"type": "object"}}}
 CONVERSATION = [*HELLO, Message("assistant", "look"), Message("user", "A hall.")]
 
 
@@ -172,3 +173,30 @@ def test_a_gateway_that_rejects_the_mark_gets_none(llm, mark):
         model = Model(llm=llm, api_base=server.url)
         assert [model.complete(CONVERSATION).text for _ in range(2)] == ["look"] * 2
     assert [mark in request.raw.decode() for request in server.requests] == [True, False, False]
+
+
+@pytest.mark.parametrize("provider", ["gpt-5.6", "anthropic"])
+def test_a_harnesss_loop_of_tool_calls_is_cached_and_keeps_its_limit(provider, monkeypatch):
+    rule, flags = PROVIDERS[provider]
+    messages = [{"role": "user", "content": "Play on. " * 600}]
+    with ModelServer(cache := Cache(rule)) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", server.origin)
+        model = Model(key="a-test-key", **flags)
+        for _ in range(10):
+            reply, (call,) = model.chat({"messages": messages, "tools": [PLAY], "max_completion_tokens": 777})
+            result = {"role": "tool", "tool_call_id": call["id"], "content": "A hall."}
+            messages = [*messages, reply.message.as_dict(), result]
+    assert cache.read >= 0.8 * cache.sent
+    assert 777 in server.requests[0].options.values()
+
+
+def test_a_harness_goes_on_where_our_mark_is_rejected(monkeypatch):
+    def fail(request):
+        return OPENAI in request.raw.decode() and Failure(400, f"Unknown parameter: '{OPENAI}'.")
+
+    with ModelServer(lambda _: "look", fail=fail) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        request = {"messages": [message.as_dict() for message in CONVERSATION], "tools": [PLAY]}
+        assert Model(llm="gpt-5.6-sol", key="a-test-key").chat(request)[0].text == "look"
+    assert server.count == 2

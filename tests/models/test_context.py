@@ -240,3 +240,18 @@ def test_the_address_is_shown_and_is_not_in_the_error_that_an_episode_stores(log
     assert "127.0.0.1" not in str(failed.value)
     assert server.url in caplog.text
     assert "password" not in caplog.text
+
+
+@pytest.mark.parametrize("option", [{}, {"max_tokens": 500}])
+def test_a_probe_asks_for_one_token_whatever_the_budget(option):
+    with ModelServer(ollama) as server:
+        model(server, option=option).complete([Message("user", TASK * 30)], reasoning=2000)
+    assert {request.body["max_tokens"] for request in server.requests[1:]} == {1}
+
+
+@pytest.mark.parametrize(("llm", "software"), [("gpt-4o", ""), ("m", "vllm"), ("m", "sglang")])
+def test_no_probe_goes_to_a_paid_model_or_a_server_that_refuses_overflows(llm, software, monkeypatch):
+    monkeypatch.setattr("tales_models._served._facts", lambda *_: (software, []))
+    with ModelServer(ollama) as server:
+        Model(llm=llm, api_base=server.url).complete([Message("user", TASK * 30)])
+    assert server.count == 1

@@ -210,17 +210,17 @@ class ToolAgent(Agent):
     def estimate_attempts(self, steps: int, attempts: int) -> Estimate:
         return self.estimate(steps * attempts)
 
-    def _calls(self, steps: int) -> Iterator[tuple[int, int]]:
-        """The rough (prompt, reply) tokens of each call, if each plays a step and its thinking is kept."""
+    def _calls(self, steps: int) -> Iterator[tuple[int, int, int]]:
+        """Rough (prompt, reply, cached) tokens of each call, if each plays a step and keeps its thinking."""
         thinking = thinking_tokens(self._flags.reasoning_effort)
         prompt = start = (len(self._system_prompt) + len(str(self._schemas))) // 4 + _OPENING
-        afresh = start + _SUMMARY + KEPT_STEPS * _RESULT
+        afresh, cached = start + _SUMMARY + KEPT_STEPS * _RESULT, 0
         for _ in range(steps):
             if prompt >= max(self._flags.compact_at, afresh * 3 // 2):
-                yield prompt, thinking + _SUMMARY
-                prompt = afresh
-            yield prompt, thinking + _CALL
-            prompt += thinking + _CALL + _RESULT
+                yield prompt, thinking + _SUMMARY, cached
+                prompt, cached = afresh, 0
+            yield prompt, thinking + _CALL, cached
+            prompt, cached = prompt + thinking + _CALL + _RESULT, prompt
 
     @property
     def params(self) -> dict[str, Any]:

@@ -100,7 +100,7 @@ class Call:
                     if kind is Kind.NO_SYSTEM_ROLE and messages[0].role == "system":
                         endpoint.takes_system_prompt = False
                         continue
-                    if kind is Kind.REJECTED and (
+                    if outcome.kind is Kind.REJECTED and (
                         blamed := endpoint.options.suspect(chosen, outcome.message, limit.replies)
                     ):
                         suspects += blamed
@@ -115,9 +115,9 @@ class Call:
         """Send it once. A reply to a truncated prompt is paid for, and becomes an overflow."""
 
         async def count(messages: list[Message]) -> int:
-            call, brief = self.settings, {"max_tokens": 1}
-            call = call._replace(max_tokens=1) if isinstance(call, CallSettings) else call | brief
-            options, body, *_ = endpoint.options.choose(call, suspects)
+            if await endpoint.refuses_overflow():
+                return 0
+            options, body = endpoint.options.for_one_token(self.settings, suspects)
             probe = await endpoint.attempt(Request(messages, options, body, self.fields))
             if isinstance(probe, Failure):
                 return 0

@@ -21,8 +21,9 @@ from tales_models._concurrency import ConcurrencyLimit
 from tales_models._failures import Failure, Kind, diagnose
 from tales_models._lookup import find_model, how_to_set_key
 from tales_models._options import OptionChooser
-from tales_models._prices import Meter
+from tales_models._prices import Meter, is_paid_service
 from tales_models._request import Request
+from tales_models._served import Served, ask
 from tales_models._settings import Settings
 from tales_models._truncation import Truncation
 
@@ -55,7 +56,9 @@ class Endpoint:
         self.name = f"{settings.llm} at {bare_url(address)}" if address else settings.llm
         self._host = urlsplit(bare_url(address)).netloc if address else ""
         self._address_shown = False
-        self.truncation = Truncation() if address or "ollama" in type(model).__module__ else None
+        own_server = (address and not is_paid_service(model)) or "ollama" in type(model).__module__
+        self.truncation = Truncation() if own_server else None
+        self._served: Served | None = None
         provider = str(model.needs_key or "").upper()
         usual = [f"{provider}_API_KEY", f"{provider}_BASE_URL"] * bool(provider)
         self.variables = frozenset(filter(None, [model.key_env_var, *usual]))
@@ -78,6 +81,11 @@ class Endpoint:
                     self._address_shown = True
                     logging.getLogger("tales.models").warning("A request to %s failed.", self.name)
             raise
+
+    async def refuses_overflow(self) -> bool:
+        """Whether the server is of a kind that never truncates a prompt unasked."""
+        self._served = self._served or await asyncio.to_thread(ask, self._settings)
+        return self._served.software in ("vllm", "sglang")
 
     async def attempt(self, request: Request) -> Completion | Failure:
         """Send a request once."""

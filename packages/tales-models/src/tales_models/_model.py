@@ -96,16 +96,20 @@ class Model:
 
         return ask(self._settings)
 
-    def estimate(self, calls: Iterable[tuple[int, int]]) -> Estimate:
-        """For `Agent.estimate`: what some calls would spend if nothing were cached. It needs no key.
+    def estimate(self, calls: Iterable[tuple[int, int] | tuple[int, int, int]]) -> Estimate:
+        """For `Agent.estimate`: what some calls would spend. It needs no key.
 
         Args:
-            calls: The prompt tokens and reply tokens of each call.
+            calls: The prompt tokens and reply tokens of each call. A third number says how many of the
+                prompt's are read from a cache, to which the rest are written.
 
         Returns:
             Their number, tokens and cost. The cost is `None` if the price is unknown.
         """
-        sizes = [Tokens(*call) for call in calls]
+        sizes = [
+            Tokens(prompt, reply, sum(cached), prompt - cached[0] if cached else 0)
+            for prompt, reply, *cached in calls
+        ]
         costs = [self._endpoint.price(size) for size in sizes]
         cost = None if None in costs else sum(filter(None, costs), 0.0)
         return Estimate(len(sizes), sum(size.prompt + size.output for size in sizes), cost)

@@ -26,6 +26,7 @@ _ALIASES = {
     "thinking_level": "thinking.?level",
 }
 """What providers' errors call an option."""
+_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "num_predict")
 _LEVELS = ("minimal", "low", "medium", "high")
 _NOTED = ("temperature", "max_tokens", "seed", "reasoning_effort")
 """The settings whose absence is worth a warning."""
@@ -109,23 +110,40 @@ class OptionChooser:
 
     def choose(self, call: CallSettings | dict[str, Any], suspects: Sequence[Option] = ()) -> RequestOptions:
         """The options to send, but for those that are known or suspected to be rejected."""
-        if not isinstance(call, CallSettings):
-            return self._forward(call)
         rejected = [*self._rejected, *suspects]
+        if not isinstance(call, CallSettings):
+            return self._forward(call, rejected)
         key = repr((call, rejected, self._lowest))  # as text, because False == 0
         if key not in self._chosen:
             self._chosen[key] = self._make(call, rejected)
         return self._chosen[key]
 
-    def _forward(self, request: dict[str, Any]) -> RequestOptions:
+    def for_one_token(
+        self, call: CallSettings | dict[str, Any], suspects: Sequence[Option]
+    ) -> list[dict[str, Any]]:
+        """The options and the body for a reply of one token, whatever limit the user or a budget sets."""
+        if isinstance(call, CallSettings):
+            is_budget = type(call.reasoning) is int
+            call = call._replace(max_tokens=1, reasoning=True if is_budget else call.reasoning)
+        else:
+            call = call | {"max_tokens": 1}
+        parts = self.choose(call, suspects)[:2]
+        return [part | {name: 1 for name in _LIMITS if name in part} for part in parts]
+
+    def _forward(self, request: dict[str, Any], rejected: list[Option]) -> RequestOptions:
         """The sampling fields of a chat request, as far as the model has them."""
-        given = {name: request[name] for name in _SAMPLING if name in request}
+        given = {name: request[name] for name in (*_SAMPLING, "max_completion_tokens") if name in request}
         if self._client.custom_server and self._client.speaks_chat:
             return RequestOptions(self._options, given | self._body, [], [])
+        if limit := given.pop("max_completion_tokens", None):
+            given["max_tokens"] = limit
         # Models that reason list the other sampling options, and refuse them.
         offered = {"max_tokens"} if "reasoning_effort" in self._known else self._known
         options = {name: value for name, value in given.items() if name in offered}
-        return RequestOptions(options | self._options, self._body, [], [])
+        chosen = RequestOptions(options | self._options, dict(self._body), [], [])
+        if request.get("tools"):  # in a loop of tool calls, each request extends the last
+            self._place(chosen, "cache", [("cache", True)], rejected)
+        return chosen
 
     def suspect(self, chosen: RequestOptions, error: str, replies: int) -> list[Option]:
         """The options to try without after this error, from which it also learns the levels of effort."""
@@ -163,8 +181,7 @@ class OptionChooser:
         if call.temperature is not None:
             yield "temperature", each(call.temperature, "temperature")
         if call.max_tokens is not None:
-            names = ("max_tokens", "max_completion_tokens", "max_output_tokens", "num_predict")
-            yield "max_tokens", each(call.max_tokens, *names)
+            yield "max_tokens", each(call.max_tokens, *_LIMITS)
         if call.seed is not None:
             yield "seed", each(call.seed, "seed")
         if isinstance(call.reasoning, str):

@@ -1,10 +1,12 @@
 """What tokens cost: by the user's prices, or else the provider's bill, or else the `genai-prices` library."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 import genai_prices
+from genai_prices.data_snapshot import get_snapshot
 
 from tales.errors import UsageError
 from tales.journal import Usage
@@ -43,6 +45,13 @@ class Meter:
                 )
                 usage = Usage.sum([usage, extra])
         return usage
+
+
+def is_paid_service(model: Any) -> bool:
+    """Whether it is a provider's own model, or at an address that the price list knows."""
+    address = bare_url(getattr(model, "api_base", None) or "")
+    providers = get_snapshot().providers
+    return bool(_listing(model)) or any(re.match(provider.api_pattern, address) for provider in providers)
 
 
 def _list_price(model: Any, settings: Settings) -> Price:

@@ -8,6 +8,7 @@ template that drops old thinking, so a probe decides: the same request with its 
 import math
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from itertools import chain
 from weakref import WeakKeyDictionary
 
 from tales import journal
@@ -17,6 +18,8 @@ _SMALLEST_CONTEXT = 128
 _NOISE = 16
 """Tokens by which two requests of as many words may differ."""
 _PADDING = "word " * 32
+_BEGUN_AGAIN = 0.75
+"""A request with less than this share of the words has other text, such as a summary, to compare with."""
 _ROOM = 0.9
 """The share of a truncated request's words to stay under, as other words may take more tokens."""
 
@@ -24,7 +27,7 @@ _ROOM = 0.9
 @dataclass
 class _Sizes:
     words: int = 0
-    """Of the longest request that the model saw whole."""
+    """Of the longest request that the model saw whole, since the history last began again."""
     tokens: int = 0
     most_tokens: int = 0
     too_many_words: float = math.inf
@@ -52,6 +55,8 @@ class Truncation:
         missing = (words - sizes.words) - (tokens - sizes.tokens)
         at_ceiling = tokens == sizes.most_tokens and words != sizes.words
         sizes.most_tokens = max(sizes.most_tokens, tokens)
+        if words < sizes.words * _BEGUN_AGAIN and not at_ceiling:
+            sizes.words, sizes.tokens, sizes.most_tokens = words, tokens, tokens
         unclear = words <= sizes.words or 0 < missing <= _NOISE
         if tokens < _SMALLEST_CONTEXT or (unclear and not at_ceiling):
             return False
@@ -76,7 +81,8 @@ class Truncation:
 
 
 def _words(messages: list[Message]) -> int:
-    return sum(len(message.content.split()) for message in messages)
+    arguments = (call.arguments for message in messages for call in message.tool_calls)
+    return sum(len(text.split()) for text in chain((message.content for message in messages), arguments))
 
 
 def _padded(messages: list[Message]) -> list[Message]:
