@@ -71,18 +71,13 @@ def wanderer(request):
     return calls(first, note(f"Seen {number}.", replace=number % 4), second, ("map", {}), third)
 
 
-def asked(server):
-    """Its requests, but for the one-token probes that look for a silent cut."""
-    return [request for request in server.requests if request.body.get("max_tokens") != 1]
-
-
 def play(reply, steps, flags=(), agent="tools", game="ladder", **options):
     with ModelServer(strict(reply)) as server:
         flags = {"llm": "loopback", "api_base": server.url, **dict(flags)}
         tales_benchmark.run(agent, game, agent_args=flags, nb_steps=steps, quiet=True, **options)
     logs = list(episodes(options.get("log_dir", "logs")).values())
     assert {log.status for log in logs} == {"finished"}
-    return asked(server), logs[-1]
+    return server.requests, logs[-1]
 
 
 @pytest.fixture
@@ -268,15 +263,15 @@ def test_a_long_run_is_killed_resumed_and_verified(jericho):
         flags = "--llm", "m", "--api-base", server.url, "--compact-at", 3000
         args = "run", "tools", *flags, "--envs", *games, "--nb-steps", 60
         tales(*args, "--log-dir", "clean")
-        whole, server.latency = len(asked(server)), 0.02
+        whole, server.latency = len(server.requests), 0.02
         with subprocess.Popen(command(*args), stdout=subprocess.DEVNULL) as process:
             wait_until(lambda: server.count > whole * 1.5)
             process.kill()
         stored = sum(len(log.calls) for log in episodes("logs").values())
         wait_until(lambda: not server.in_flight)
-        before = len(asked(server))
+        before = len(server.requests)
         tales(*args)
-    assert 0 < len(asked(server)) - before == whole - stored
+    assert 0 < len(server.requests) - before == whole - stored
     assert transcripts("logs") == transcripts("clean")
     assert f"2 of 2 episodes {VERIFIED}" in tales("verify", "logs").stdout
 
@@ -296,6 +291,18 @@ def test_the_estimate_grows_in_line_with_the_steps(capsys):
     assert 500 < short.calls < 520
     assert long.tokens == pytest.approx(10 * short.tokens, rel=0.1)
     assert "About 101 model calls" in tales_here(capsys, "run", "tools", "--envs", "ladder", "--dry-run").out
+
+
+def test_the_estimate_prices_the_history_as_cached():
+    prices = {"llm": "gpt-5", "price_input": 1, "price_output": 0}
+    cheap, dear = (ToolAgent(**prices, price_cached=price).estimate(500).cost for price in (0.1, 1))
+    assert 0.1 * dear < cheap < 0.2 * dear
+
+
+def test_the_export_of_plain_turns_leaves_out_the_prompt_about_tools(capsys):
+    play(lambda request: calls("wait"), 2)
+    exported = json.loads(tales_here(capsys, "export", "logs", "--format", "chat").out)
+    assert [message["role"] for message in exported["messages"]] == ["user", "assistant"] * 2
 
 
 @pytest.mark.slow

@@ -12,12 +12,15 @@ import pytest
 
 import tales_benchmark
 from support.cli import episodes
+from support.model_calls import HELLO, journalled
+from support.model_server import Answer, ModelServer
 from support.wandb_offline import logged
 from tales import processes
 from tales.agent import Thought
-from tales.store import find_runs
+from tales.store import RunSettings, find_runs
 from tales_benchmark._interop.weights_and_biases import logger as wandb_logger
 from tales_benchmark._interop.weights_and_biases import parents
+from tales_models import Model
 
 wandb = pytest.importorskip("wandb")
 API, Runs = wandb.Api, wandb.apis.public.Runs
@@ -223,3 +226,12 @@ def test_offline_the_api_is_never_called(scripted, monkeypatch):
     assert "TALES_OFFLINE" in scripted("--continue-from", "abc123", code=2)
     assert "TALES_OFFLINE" in scripted("--envs", "ladder", "--wandb", "--continue-from")
     assert calls == []
+
+
+@pytest.mark.parametrize("usage", [True, None])
+def test_estimated_tokens_are_marked(usage):
+    from tales_benchmark._interop.weights_and_biases.uploader import _config
+
+    with ModelServer(lambda _: Answer("look", usage=usage)) as server, journalled() as tape:
+        Model(llm="m", api_base=server.url).complete(HELLO)
+    assert _config(RunSettings(agent="any"), tape.log).get("tokens_estimated", False) == (not usage)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tales.errors import UsageError
+from tales.rollout import parse_command
 from tales.store import EpisodeLog, RunSettings
 from tales_benchmark._interop.export import Request
 from tales_benchmark._report.output import text_file
@@ -21,7 +22,7 @@ Row = dict[str, Any]
 
 def write_chat(request: Request) -> list[Path]:
     prompt = read_system_prompt(request.system_prompt) if request.system_prompt else None
-    return _write(request, lambda log, _: [{"messages": _messages(log, prompt)}])
+    return _write(request, lambda log, settings: [{"messages": _messages(log, settings, prompt)}])
 
 
 def write_calls(request: Request) -> list[Path]:
@@ -66,10 +67,17 @@ def _write(request: Request, rows_of: Callable[[EpisodeLog, RunSettings], Iterab
     return [request.out] if request.out else []
 
 
-def _messages(log: EpisodeLog, prompt: str | None) -> list[dict[str, str]]:
+def _messages(log: EpisodeLog, settings: RunSettings, prompt: str | None) -> list[dict[str, str]]:
     """The turns are framed as the zero-shot agent frames them, so that a tuned model meets the same."""
-    if prompt is None:
-        sent = next((messages for _, messages, _ in log.requests()), [])
+    if prompt is None:  # one that asks for tool calls or JSON would not fit these turns
+        played = {step.step: step.command for step in log.steps}
+        plain = (
+            messages
+            for call, messages, options in log.requests()
+            if not options.get("tools")
+            and parse_command(call.reply.text, settings.protocol) == played.get(call.step)
+        )
+        sent = next(plain, [])
         prompt = next((message.content for message in sent if message.role == "system"), None)
     messages = [{"role": "system", "content": prompt}] if prompt else []
     for step in log.steps:

@@ -103,6 +103,7 @@ def _config(settings: RunSettings, log: EpisodeLog) -> dict[str, Any]:
         "resigned": bool(log.end and log.end.resigned),
         **thought_steps(log),
         **({"several_calls": True} if len({call.step for call in log.calls}) < len(log.calls) else {}),
+        **({"tokens_estimated": True} if log.usage.estimated else {}),
         "tales_settings": settings.model_dump_json(),  # as text, which W&B gives back unchanged
     }
 
