@@ -180,11 +180,11 @@ def test_a_game_with_no_maximum_is_in_no_mean(capsys):
 
 @pytest.mark.parametrize("name", ["detective", "zork1"])
 @pytest.mark.slow
-def test_a_story_is_known_by_its_content_and_an_altered_one_gives_raw_points(story, name):
+def test_a_story_is_known_by_its_content_and_an_altered_one_is_read_alike(story, name):
     Path("tw-same.dat").write_bytes(story[name])
     Path("altered.z5").write_bytes(story[name] + b"\0")
     with Episode("tw-same.dat", assists=["walkthrough"]) as known, Episode("altered.z5") as altered:
-        assert (known.opening.max_score > 0, altered.opening.max_score) == (True, 0)
+        assert altered.opening.max_score == known.opening.max_score > 0
         for command in [
             "\\boxed{north}",
             *known.info["extra.walkthrough"][: 15 if name == "zork1" else None],

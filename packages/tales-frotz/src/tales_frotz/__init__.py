@@ -1,5 +1,6 @@
 """Plays Z-machine story files safely on Jericho's build of Frotz."""
 
+from tales_frotz._blorb import read_story
 from tales_frotz._refusals import is_refusal
 from tales_frotz._score import read_score
 from tales_frotz._special import special_commands
@@ -14,5 +15,6 @@ __all__ = [
     "is_refusal",
     "is_story",
     "read_score",
+    "read_story",
     "special_commands",
 ]

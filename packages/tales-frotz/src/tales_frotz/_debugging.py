@@ -12,11 +12,12 @@ _VERB, _OUT_OF_WORLD, _INFOCOM_VERB = 0x01, 0x02, 0x40
 _ONLY_FOR_TESTS = "purloin gonear showobj showverb showdict showme showheap"
 _INFORM = f"""{_ONLY_FOR_TESTS} abstract actions changes daemons goto messages random relations routines rules
     scenes scope test timers trace tree"""
+_SOLUTIONS = "walkthrough walkthru walk-through walk-thru solution spoiler spoilers"
 _TEXTWORLD = "tw-extra-infos tw-trace-actions tw-print print_state restrict enable disable"
 
 
 def debugging_verbs(story: bytes) -> list[int]:
-    """The addresses of the bytes to clear, so that the story has no debugging verbs."""
+    """The addresses of the bytes to clear, so that no verb debugs the story or prints its solution."""
     length = 6 if story[0] <= 3 else 9
     places = _dictionary(story, length)
 
@@ -32,6 +33,7 @@ def debugging_verbs(story: bytes) -> list[int]:
     # Infocom's begin with a sign, as `$verify` and `#random` do. `#undo` is the Phoenix games' `undo`.
     signs = tuple(_encode(sign + letter) for sign in "$#" for letter in ascii_lowercase)
     cleared = [at for word, at in places.items() if word.startswith(signs) and at not in find("#undo", 0)]
+    cleared += find(_SOLUTIONS, _VERB) + find("cheat solve", _VERB | _OUT_OF_WORLD)
     if not find("restart", _VERB | _OUT_OF_WORLD):  # it is not Inform's
         cleared += find("debug", _INFOCOM_VERB)
     # Inform may take a bare noun for a direction, so a word such as `tree` stays a verb, with no grammar.

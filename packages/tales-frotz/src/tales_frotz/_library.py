@@ -73,7 +73,7 @@ def load_frotz() -> CDLL:
     with tempfile.TemporaryDirectory(prefix="tales-frotz-") as folder:
         library = CDLL(str(shutil.copyfile(_frotz_file(), Path(folder, "libfrotz.so"))))
     library.setup.argtypes = (c_char_p, c_int, c_char_p, c_size_t)
-    library.get_narrative_text.restype = c_char_p
+    library.get_narrative_text.restype = library.dumb_get_screen.restype = c_char_p
     library.get_score.restype = c_short
     return library
 

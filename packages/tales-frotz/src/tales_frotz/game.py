@@ -38,20 +38,28 @@ class FrotzGame(Game):
 
     No command reaches the file system: `save` has one slot in memory, which `start` empties.
 
-    Under `standard`, a step plays only the first command of a chain, debugging verbs are not understood, and
-    a `save` outlasts `restart`. `revert_score` turns those rules off, so give your game a `score_revision`.
+    Under `standard`, a step plays only the first command of a chain, debugging verbs and `walkthrough` are
+    not understood, and a `save` outlasts `restart`. `revert_score` turns those rules off, so give your game a
+    `score_revision`.
 
     Args:
         story: The story file.
         protocol: Under `standard`, a command of several characters first leaves any menu that is open.
         default_seed: The seed to use when `start` is given `None` or 0, as in Jericho.
+        machine: One that was made for this story, if it is to be of a subclass.
 
     Raises:
         Unavailable: The file is not a story file, or Frotz is not installed.
     """
 
-    def __init__(self, story: Path, protocol: Protocol = "standard", default_seed: int = 1) -> None:
-        self.machine = Machine(story)
+    def __init__(
+        self,
+        story: Path,
+        protocol: Protocol = "standard",
+        default_seed: int = 1,
+        machine: Machine | None = None,
+    ) -> None:
+        self.machine = machine or Machine(story)
         self._story_file = story
         self.name = story.name
         self.data_sha256 = hashlib.sha256(self.machine.story).hexdigest()

@@ -4,7 +4,7 @@ import mmap
 import os
 import weakref
 from collections.abc import Sequence
-from ctypes import CDLL, Array, addressof, c_char, c_long, create_string_buffer, memmove, string_at
+from ctypes import CDLL, Array, addressof, c_char, c_long, c_void_p, create_string_buffer, memmove, string_at
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
@@ -13,11 +13,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tales.errors import EngineError, Unavailable
+from tales_frotz._blorb import read_story
 from tales_frotz._library import Shared, Survey, frotz_build, guard, load_frotz, unload
 
 _LINE_BYTES = 198
 _INSTRUCTION_LIMIT = 30_000_000
-_READ_KEY = 246
+_READ_KEY, _QUIT, _UNDO = 246, 0xBA, 10
 _CONSTANT, _VARIABLE = 0, 2
 # A game can write its first 64 KiB and read its first 512; a stray access reaches a little further.
 _WRITABLE = (64 + 1) * 1024
@@ -57,14 +58,17 @@ class PortableImage:
 
 
 class Machine:
-    """Runs one story file.
+    """Runs one story file, which may be in a Blorb.
 
     Raises:
         Unavailable: The file is not a story file, or Frotz is not installed.
     """
 
+    stops_at_quit = False
+    """Whether `run` stops when the story quits. Jericho runs on, into whatever code comes next."""
+
     def __init__(self, story: Path) -> None:
-        self.story = story.read_bytes()
+        self.story = read_story(story)
         if not (story.suffix and is_story(story)):  # Frotz ends the process when it can't load a story
             raise Unavailable(
                 f"{story} is damaged, or is not a Z-machine story file. Delete it, and fetch it again."
@@ -108,6 +112,9 @@ class Machine:
             memmove(self._set_up, self._variables, self._size)
             self.memory[:_WRITABLE] = bytes(_WRITABLE)
             guard().guard_adopt(self._record, self._address)
+            if self.stops_at_quit:  # the guard leaves at `undo`, and so it does at `quit`
+                plain, extended = ((c_void_p * 16).in_dll(self.lib, f"{x}_opcodes") for x in ("op0", "ext"))
+                plain[_QUIT & 15] = extended[_UNDO]
             self._seed, self._opening = seed, self.image()._replace(saved_game=None)
         self.load(self._opening)
 
@@ -118,7 +125,14 @@ class Machine:
             line: Text with no backslash or control character. It is cut at 198 bytes.
             limit: The number of instructions after which the game counts as hung.
         """
-        return self._run(_typed(line), limit, None)
+        if self.has_quit:
+            return Outcome.HALTED
+        outcome = self._run(_typed(line), limit, None)
+        if outcome is not Outcome.CRASHED or not self.has_quit:
+            return outcome
+        self.lib.flush_buffer()
+        self.lib.set_narrative_text(self.lib.dumb_get_screen())
+        return Outcome.OK
 
     def peek(self, line: str) -> str | None:
         """What the game would answer to a line, or `None` after a fault. The machine stays as it is."""
@@ -210,7 +224,12 @@ class Machine:
     @property
     def waits_for_key(self) -> bool:
         """Whether the game waits for a single key, as in a menu."""
-        return bool(self.lib.get_opcode() == _READ_KEY)
+        return bool(self.lib.get_opcode() == _READ_KEY) and not self.has_quit
+
+    @property
+    def has_quit(self) -> bool:
+        """Whether the story has stopped for good. It is never true without `stops_at_quit`."""
+        return self.stops_at_quit and self.memory[(self.lib.getPC() - 1) % _MEMORY] == _QUIT
 
     @property
     def ended(self) -> bool:
@@ -312,11 +331,14 @@ def _words(variables: bytes | bytearray) -> "np.ndarray[tuple[int], np.dtype[np.
 
 
 def is_story(path: Path) -> bool:
-    """Whether a file is a whole Z-machine story of version 3, 4, 5 or 8, by its header. Raises `OSError`."""
+    """Whether a file or a Blorb holds a whole Z-machine story of version 3, 4, 5 or 8. Raises `OSError`."""
     with path.open("rb") as file:
-        header = file.read(64)
+        header, size = file.read(64), path.stat().st_size
+    if header.startswith(b"FORM"):
+        story = read_story(path)
+        header, size = story[:64], len(story)
     unit = {3: 2, 4: 4, 5: 4, 8: 8}.get(header[0], 0) if len(header) == 64 else 0
-    return 0 < int.from_bytes(header[0x1A:0x1C]) * unit <= path.stat().st_size
+    return 0 < int.from_bytes(header[0x1A:0x1C]) * unit <= size
 
 
 def _shut_down(lib: CDLL, variables: int, set_up: Array[c_char]) -> None:

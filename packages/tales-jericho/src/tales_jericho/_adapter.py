@@ -76,12 +76,17 @@ class JerichoAdapter(Adapter):
         return spoilers(_STORY_OF[game], int(options.get("disguise", 0))) if game in _STORY_OF else None
 
     def game_files(self, path: Path) -> Mapping[str, Path]:
-        from tales_frotz import is_story
+        from tales_frotz import is_story, read_story
 
         if is_story(path):
             return {"story.z": path}
+        if (
+            re.fullmatch(r"\.(ulx|g?blorb|[gb]lb|zblorb)", path.suffix.lower())
+            and read_story(path)[:4] == b"Glul"
+        ):
+            raise UsageError(f"{path} is a Glulx story. TALES plays Z-machine stories: look for a .z8 of it.")
         if re.fullmatch(r"\.z(\d|blorb|lb)", path.suffix.lower()):
-            raise UsageError(f"{path} is not a whole, bare Z-machine story file of version 3, 4, 5 or 8.")
+            raise UsageError(f"{path} is not a whole Z-machine story file of version 3, 4, 5 or 8.")
         return {}
 
     def open_file(self, path: Path, protocol: Protocol) -> Game:

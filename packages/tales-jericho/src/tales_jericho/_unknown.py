@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,15 +13,12 @@ from tales.adapter import Protocol, Turn
 from tales.errors import UsageError
 from tales.processes import python_environment
 from tales.settings import engine_timeout
-from tales_frotz import FrotzGame
+from tales_frotz import FrotzGame, Machine
+from tales_jericho._reader import Reader
+from tales_jericho._screen import IN_WORDS, is_win, number, squeezed
 
-_SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
-    sixteen seventeen eighteen nineteen"""
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_WORDS = dict(zip(f"{_SMALL} {_TENS}".split(), (*range(20), *range(20, 100, 10)), strict=True))
-_IN_WORDS = rf"(?:(?:{'|'.join(_WORDS)}|hundred)\b(?:-| and | )?)+"
 _SCORE = re.compile(
-    rf"\bscored?(?: [a-z]+){{0,3}}:? (-?\d+)|\bscored ({_IN_WORDS})"
+    rf"\bscored?(?: [a-z]+){{0,3}}:? (-?\d+)|\bscored ({IN_WORDS})"
     r"|(-?\d+) (?:points? )?(?:out of|of a possible)"
 )
 _FULL_SCORE = re.compile(r"\b([1-9]\d*) (?:points )?(?:out )?of (?:a possible )?\1\b")
@@ -36,9 +34,15 @@ sys.exit(machine.lib.halted())
 
 
 class UnknownStory(FrotzGame):
+    """Under `paper`, and in episodes of revision 0, it is read as it was when they were stored."""
+
     def __init__(self, story: Path, protocol: Protocol) -> None:
         _require_a_first_prompt(story)
-        super().__init__(story, protocol)
+        if protocol == "standard":
+            super().__init__(story, protocol, default_seed=0, machine=Reader(story))  # as in Jericho
+        else:
+            super().__init__(story, protocol)
+        self._path = story
 
     def start(self, seed: int | None) -> Turn:
         self._score, self._moves = 0, 0
@@ -49,6 +53,11 @@ class UnknownStory(FrotzGame):
         self._moves += 1
         return self._read(text)
 
+    def revert_score(self, revision: int) -> None:
+        super().revert_score(revision)
+        self.machine.close()
+        self.machine, self._default_seed = Machine(self._path), 1
+
     def snapshot(self) -> object:
         return super().snapshot(), self._score, self._moves
 
@@ -57,7 +66,18 @@ class UnknownStory(FrotzGame):
         super().restore(machine)
 
     def _read(self, text: str) -> Turn:
-        words = _words(text)
+        if not isinstance(reader := self.machine, Reader):
+            return self._read_as_at_first(text)
+        if (score := reader.score) is not None:
+            self._score = score
+        turn = Turn(text, self._score, reader.max_score, self._moves)
+        if not (self._moves and reader.ended):
+            return turn
+        won = is_win(reader.text, 0 < reader.max_score <= self._score)
+        return replace(turn, won=won is True, lost=won is not True)
+
+    def _read_as_at_first(self, text: str) -> Turn:
+        words = squeezed(text)
         ended = bool(self._moves and _ENDING.search(words))
         memory = self.machine.memory
         if memory[0] == 3 and not memory[1] & _SHOWS_THE_TIME:  # the standard says where such a score is
@@ -65,27 +85,13 @@ class UnknownStory(FrotzGame):
             self._score = int.from_bytes(memory[at : at + 2], signed=True)
         # While the game waits for the answer to a question it tells no score, and the last one stands.
         elif told := _SCORE.search(words.rpartition("***")[2] if ended else self._ask_for_score()):
-            self._score = _number(told[1] or told[2] or told[3])
+            self._score = number(told[1] or told[2] or told[3])
         won = ended and bool(_WIN.search(words) or _FULL_SCORE.search(words))
         text = re.sub(" {20,}", "  ", text)  # the status line is padded to the width of a screen
         return Turn(text, self._score, 0, self._moves, won, ended and not won)
 
     def _ask_for_score(self) -> str:
-        return "" if self.machine.waits_for_key else _words(self.machine.peek("score") or "")
-
-
-def _words(text: str) -> str:
-    return " ".join(text.lower().split())
-
-
-def _number(text: str) -> int:
-    """From digits, or from words such as `one hundred and forty-two`."""
-    if text[-1].isdigit():
-        return int(text)
-    number = 0
-    for word in re.findall(r"\w+", text):
-        number = number * 100 if word == "hundred" else number + _WORDS.get(word, 0)
-    return number
+        return "" if self.machine.waits_for_key else squeezed(self.machine.peek("score") or "")
 
 
 @cache
