@@ -8,7 +8,9 @@ import re
 import subprocess
 import sys
 import threading
+import time
 from contextlib import ExitStack
+from functools import partialmethod
 from importlib.metadata import entry_points
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
@@ -211,6 +213,19 @@ def test_an_idle_session_is_ended_and_frees_its_place(serve):
     with socket(url) as idle, pytest.raises(ConnectionClosed, match="Idle for 1 s"):
         idle.recv(60)
     wait_until(lambda: has_room(url))
+
+
+def test_a_trainer_that_blocks_its_loop_keeps_its_session(serve, monkeypatch):
+    hasty = partialmethod(uvicorn.Config.__init__, ws_ping_interval=0.02, ws_ping_timeout=0.02)
+    monkeypatch.setattr(uvicorn.Config, "__init__", hasty)  # in place of its defaults of 20 seconds
+
+    async def train(url):
+        async with GenericEnvClient(base_url=url) as env:
+            await env.reset()
+            time.sleep(0.5)
+            return await play(env, "up")
+
+    assert asyncio.run(train(serve("--game", "ladder"))).reward > 0
 
 
 def test_a_session_that_openenv_has_ended_starts_no_game(toy):

@@ -129,6 +129,7 @@ def _server(app: "ASGIApp", **options: Any) -> "Server":
     from mcp.server.transport_security import RequestBodyLimitMiddleware
 
     app = RequestBodyLimitMiddleware(app, REQUEST_BYTES)
+    options["ws_ping_timeout"] = None  # a trainer answers no ping while it generates, for minutes
     config = uvicorn.Config(app, log_level="warning", access_log=False, ws_max_size=REQUEST_BYTES, **options)
     return uvicorn.Server(config)
 
