@@ -102,6 +102,17 @@ def test_coroutines_share_an_engine_and_are_stored_as_a_batch_is(toy, tmp_path):
     assert ours == theirs and len(ours) == 3
 
 
+def test_a_new_loop_ends_the_engines_of_a_closed_one(toy):
+    async def engines():
+        async with tales.AsyncEpisode("ladder") as episode:
+            kept.extend([episode, asyncio.get_running_loop()])
+            return set(psutil.Process().children()) - others
+
+    kept, others = [], set(psutil.Process().children())
+    first, second = asyncio.run(engines()), asyncio.run(engines())
+    assert len(first) == len(second) == 1 and first != second
+
+
 def test_a_slow_call_holds_up_no_other_episode_and_a_cancelled_one_is_closed(toy):
     began, release, closed = threading.Event(), threading.Event(), []
 

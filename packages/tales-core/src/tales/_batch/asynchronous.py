@@ -14,7 +14,7 @@ from tales.errors import GameOver
 
 T = TypeVar("T")
 
-_engines: weakref.WeakKeyDictionary[object, EnginePool] = weakref.WeakKeyDictionary()
+_engines: weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, EnginePool] = weakref.WeakKeyDictionary()
 
 
 class AsyncEpisode:
@@ -82,6 +82,9 @@ class AsyncEpisode:
         if self._thread or self._opened:
             raise GameOver("This episode has been started before. Make a new one.")
         if (loop := asyncio.get_running_loop()) not in _engines:
+            for earlier, pool in list(_engines.items()):  # a trainer may run a loop for each update
+                if earlier.is_closed():
+                    pool.close()
             _engines[loop] = EnginePool()
             weakref.finalize(loop, _engines[loop].close)
         # A thread of its own, as an engine that hangs must not hold up the loop's few.
