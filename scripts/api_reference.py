@@ -27,6 +27,7 @@ PAGES = {
         "tales.agent tales.journal tales.rollout tales_models"
         " tales_agents.baselines tales_agents.llm_agents tales_agents.explorer",
     ),
+    "loops": ("Playing in other tools", "tales_inspect tales_verifiers tales_hosting.outside"),
     "adapters": ("Writing adapters", "tales.adapter tales.data tales.conformance"),
     "results": (
         "Running and reading results",

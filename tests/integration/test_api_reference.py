@@ -31,5 +31,6 @@ def test_the_reference_finds_the_names_that_python_does(script):
     modules = dict(script.public_modules())
     openenv = modules.pop("tales_openenv.command")  # it can't be installed here
     assert list(map(str, openenv.exports)) == ["add_arguments", "run"]
+    assert "TalesEnv" in map(str, modules.pop("tales_verifiers").exports)  # nor can this
     for name, module in modules.items():
         assert sorted(map(str, module.exports)) == sorted(import_module(name).__all__)

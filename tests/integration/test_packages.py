@@ -31,8 +31,12 @@ def project(folder):
 @pytest.fixture(scope="module")
 def owners():
     ours = {next((folder / "src").glob("tales*")).name: [project(folder)["name"]] for folder in PACKAGES}
-    # fastmcp installs fastmcp-slim, and openenv is not installed here.
-    return packages_distributions() | ours | {name: [name] for name in ("fastmcp", "openenv")}
+    # fastmcp installs fastmcp-slim, and the others may not be installed here.
+    return (
+        packages_distributions()
+        | ours
+        | {name: [name] for name in ("fastmcp", "httpx", "openenv", "verifiers")}
+    )
 
 
 def imported(folder):
@@ -100,5 +104,6 @@ def test_every_game_is_registered_whichever_package_is_imported_first(first):
 
 
 def test_the_meta_package_forwards_every_extra():
+    """But for `serving`, which our servers bring. `inspect` is a package of its own."""
     extras = {extra for folder in PACKAGES for extra in project(folder).get("optional-dependencies", {})}
-    assert set(project(ROOT)["optional-dependencies"]) == extras - {"serving"}  # our servers bring that one
+    assert set(project(ROOT)["optional-dependencies"]) == extras - {"serving"} | {"inspect"}

@@ -15,7 +15,7 @@ from pydantic import JsonValue
 from tales.episode import Episode
 from tales.errors import Unavailable
 from tales.store import EpisodeLog, RunSettings
-from tales_benchmark._results.completion import INTERACTIVE_AGENTS
+from tales_benchmark._results.completion import INTERACTIVE_AGENTS, OUTSIDE_AGENTS
 from tales_hosting import AgentSpec, Rerun, agent_build, find_agent
 
 _PACKAGE = "tales_agents."
@@ -28,7 +28,7 @@ def why_unchecked(settings: RunSettings) -> str | None:
         return f"the run was imported from {settings.origin}"
     if settings.agent in INTERACTIVE_AGENTS:
         return "a person or an MCP client played"
-    if settings.agent == "harness":
+    if settings.agent in OUTSIDE_AGENTS:
         return "the harness ran outside TALES"
     if settings.origin and settings.suite and settings.suite.name == "rollouts":
         return "a trainer played, in a batch"

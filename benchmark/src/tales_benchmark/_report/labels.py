@@ -8,6 +8,7 @@ from pydantic import JsonValue
 
 from tales.store import Manifest, Run
 from tales_benchmark._report.wording import count
+from tales_benchmark._results.completion import OUTSIDE_AGENTS
 from tales_benchmark.results import RunResult
 
 _MOST_SETTINGS, _LONGEST_VALUE = 4, 40
@@ -25,7 +26,9 @@ def labels(runs: Sequence[Run | RunResult]) -> list[str]:
             if uses[name] > 1
             else ""
         )
-        + _marks(branch=run.manifest.is_branch, **{"outside TALES": run.manifest.settings.agent == "harness"})
+        + _marks(
+            branch=run.manifest.is_branch, **{"outside TALES": run.manifest.settings.agent in OUTSIDE_AGENTS}
+        )
         for name, run in zip(named, runs, strict=True)
     ]
 

@@ -13,6 +13,8 @@ State = Literal["finished", "failed", "unfinished", "unreadable", "not_started",
 
 INTERACTIVE_AGENTS = ("mcp", "human")
 """A person or an MCP client, who chooses which episodes to play."""
+OUTSIDE_AGENTS = ("harness", "inspect", "verifiers")
+"""Other programs, of which TALES sees only the commands."""
 
 
 @dataclass(frozen=True)

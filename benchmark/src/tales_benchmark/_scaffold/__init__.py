@@ -17,7 +17,8 @@ _FILES = (
     "tests/test_adapter.py",
 )
 # `tales-NAME` would replace one of our own packages, or tale-suite's.
-_OURS = "agents all benchmark core course frotz hosting jvm mcp models openenv suite twx web".split()  # noqa: SIM905
+_OURS = ["agents", "all", "benchmark", "core", "course", "frotz", "hosting", "inspect", "jvm", "mcp"]
+_OURS += ["models", "openenv", "suite", "twx", "verifiers", "web"]
 _LONGEST_NAME = 40
 
 
