@@ -99,6 +99,22 @@ class Peeks(Sound):
         self.moves += 1
 
 
+class FactsCostAMove(Sound):
+    def facts(self):
+        self.moves += 1
+        return ["a fact"]
+
+
+class PlanCostsAMove(Sound):
+    def plan(self):
+        self.moves += 1
+
+
+class PlansBadly(Sound):
+    def plan(self):
+        return ["look"]
+
+
 class AsciiOnly(Sound):
     def play(self, command):
         command.encode("ascii")

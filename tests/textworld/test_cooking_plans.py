@@ -2,6 +2,8 @@ import pytest
 
 from support.plans import check_plans
 from tales.env import TextEnv
+from tales.errors import UsageError
+from tales_textworld._planning import plan
 
 STRAY = [
     "save",
@@ -50,3 +52,25 @@ def test_spoiling_the_meal_leaves_no_plan_and_never_pays():
         infos = [env.step(command) for command in (*lead_in, cook, cook)]
         assert env.plan() is None
         assert sum(step[1] for step in infos) < infos[-1][-1]["score"]
+
+
+KITCHEN = "at P kitchen, cooking_location kitchen RECIPE, out meal RECIPE, base leek wanted"
+
+
+def plan_in(more):
+    facts = {tuple(fact.split()) for fact in f"{KITCHEN}, {more}".split(", ")}
+    return plan(facts, {thing: thing for fact in facts for thing in fact})
+
+
+@pytest.mark.parametrize(
+    "facts", ["in leek I, fried leek", "in leek I, diced leek, sliced wanted", "consumed leek"]
+)
+def test_a_wrong_ingredient_leaves_no_plan_even_if_the_game_goes_on(facts):
+    assert plan_in(facts) is None
+
+
+def test_full_hands_are_freed_first():
+    commands = plan_in("at leek kitchen, in pen I, used slot_0")
+    assert commands == ["drop pen", "take leek", "prepare meal", "eat meal"]
+    with pytest.raises(UsageError, match="can carry"):
+        plan_in("in leek I, used slot_0, sliced wanted, sharp knife, at knife kitchen")

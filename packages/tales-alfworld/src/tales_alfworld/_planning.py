@@ -48,8 +48,9 @@ class _Planner:
     def __init__(self, facts: Facts) -> None:
         self._facts, rows = facts, partial(rows_of, facts)
         ((self._agent, place),) = rows("atlocation")
-        self._types = dict(sorted(rows("objecttype") | rows("receptacletype")))
-        self._places = dict(sorted(rows("receptacleatlocation"), reverse=True))  # `go to` takes the first
+        self._types = {row[0]: row[1] for row in sorted(rows("objecttype") | rows("receptacletype"))}
+        # Of a receptacle in two places, `go to` takes the first.
+        self._places = {row[0]: row[1] for row in sorted(rows("receptacleatlocation"), reverse=True)}
         now = frozenset((name, row) for name in (*_GOALS, "opened") for row in rows(name))
         self.start = _State(place, next((thing for _, thing in rows("holds")), None), now)
         self.best: tuple[Row, ...] | None = None
