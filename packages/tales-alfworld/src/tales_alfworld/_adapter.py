@@ -41,11 +41,6 @@ _checked: dict[tuple[Path | None, str], list[tuple[Path, object]]] = {}
 """The files of each folder and task type, with the stamp that each had when it was checked."""
 
 
-def from_old_put(command: str) -> str:
-    """A command in the wording of ALFWorld 0.3, which many prompts teach, in today's."""
-    return re.sub(r"^put (.+) in/on ", r"move \1 to ", command)
-
-
 class ALFWorldAdapter(Adapter):
     """Household tasks. A game's instances are the published files of its task type."""
 

@@ -1,6 +1,7 @@
 """One ALFWorld instance in play."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import partial
@@ -9,13 +10,17 @@ from typing import cast
 
 from tales.adapter import Game, Inspection, OptionValue, Turn
 from tales.errors import Unavailable, UsageError
-from tales_alfworld._adapter import from_old_put
 from tales_alfworld._facts import Facts, Relation, Row, rows_of
 from tales_alfworld._planning import plan
 from tales_alfworld._task import load
 
 _Snapshot = tuple[int, dict[str, frozenset[Row]]]
 """The moves so far, and the rows of each predicate that play has changed."""
+
+
+def from_old_put(command: str) -> str:
+    """A command in the wording of ALFWorld 0.3, which many prompts teach, in today's."""
+    return re.sub(r"^put (.+) in/on ", r"move \1 to ", command)
 
 
 class Household(Game):

@@ -16,7 +16,7 @@ import tales
 from tales.adapter import Turn
 from tales.errors import GameOver, Unavailable, UsageError
 from tales.text import read_text
-from tales_alfworld._adapter import ALFWorldAdapter, from_old_put
+from tales_alfworld._adapter import ALFWorldAdapter
 from tales_alfworld._config import (
     GameOrder,
     data_folder,
@@ -27,7 +27,7 @@ from tales_alfworld._config import (
     setting,
     step_limit,
 )
-from tales_alfworld._game import Household
+from tales_alfworld._game import Household, from_old_put
 
 __all__ = ["AlfredTWEnv", "AlfworldEnvs", "TextworldBatchEnv", "build_alfworld_envs", "get_environment"]
 

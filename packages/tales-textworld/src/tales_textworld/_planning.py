@@ -73,17 +73,18 @@ def _chores(facts: Collection[Fact], names: Mapping[str, str]) -> list[_Chore] |
 
     if meal[0] not in holders:
         for food, ingredient in sorted(fact[1:] for fact in facts if fact[0] == "base"):
-            if food not in holders:
+            wanted, has = (
+                {state for state in (*_APPLIANCES, *_CUTS) if (state, thing) in facts}
+                for thing in (ingredient, food)
+            )
+            if food not in holders or has - wanted:
                 return None
             taken = take(food)
-            for state in (*_APPLIANCES, *_CUTS):
-                wanted, has = (state, ingredient) in facts, (state, food) in facts
-                if has and not wanted:
-                    return None
-                if wanted and not has and state in _CUTS:
+            for state in sorted(wanted - has):
+                if state in _CUTS:
                     knife = _subjects(facts, "sharp")[0]
                     add(f"{_CUTS[state]} {names[food]} with {names[knife]}", None, *taken, *take(knife))
-                elif wanted and not has:
+                else:
                     heat = min(thing for thing in holders if thing.startswith(_APPLIANCES[state]))
                     add(f"cook {names[food]} with {names[heat]}", holders[heat], *taken)
         add("prepare meal", kitchen[0], *chores)
