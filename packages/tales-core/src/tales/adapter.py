@@ -18,6 +18,7 @@ from tales.errors import UsageError
 __all__ = [
     "NOT_UNDERSTOOD",
     "Adapter",
+    "Ending",
     "Game",
     "GameSpec",
     "Inspection",
@@ -68,8 +69,14 @@ class Turn:
 
     @property
     def done(self) -> bool:
-        """Whether the game has been won or lost."""
-        return self.won or self.lost
+        """Whether the game has been won or lost, or has come to an `Ending`."""
+        return self.won or self.lost or isinstance(self, Ending)
+
+
+class Ending(Turn):
+    """The last turn of a game that is neither won nor lost, as when the player quits."""
+
+    __slots__ = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,7 +14,18 @@ from tales.episode import Episode
 from tales_hosting.text import shared_prefix
 
 _SHOWN = 60
-_COMPARED = ("skipped", "text", "score", "max_score", "moves", "won", "lost", "restart", "score_revision")
+_COMPARED = (
+    "skipped",
+    "text",
+    "score",
+    "max_score",
+    "moves",
+    "won",
+    "lost",
+    "ended",
+    "restart",
+    "score_revision",
+)
 
 Tolerance = Callable[[Opening | Step, Opening | Step], Collection[str]]
 

@@ -197,8 +197,8 @@ ENDED = Answer("GAME OVER: the episode has ended. Stop here.", {"over": True})
 def _describe_ending(game: ServedGame, step: Step) -> str | None:
     """How the game or the episode ended with its latest step, if it did."""
     episode = game.episode
-    causes = ["you won."] * step.won + ["you lost."] * step.lost
-    if episode.over and not (episode.info["won"] or episode.info["lost"]):
+    causes = ["you won."] * step.won + ["you lost."] * step.lost + ["the story ended."] * step.ended
+    if episode.over and not (step.done and step.restart is None):
         causes.append(f"{'All' if causes else 'all'} {episode.nb_steps} steps are used.")
     if episode.over:
         causes.append(f"Your highest score was {out_of(episode.highscore, episode.opening.max_score)}.")

@@ -65,10 +65,17 @@ class Step(Model):
     moves: int
     won: bool = False
     lost: bool = False
+    ended: bool = False
+    """The game ended, in neither a win nor a loss."""
     skipped: Skipped | None = None
     """Why the command was not played."""
     restart: Text | None = None
     """The opening text, if the game ended and began again."""
+
+    @property
+    def done(self) -> bool:
+        """Whether the game came to any kind of ending at this step."""
+        return self.won or self.lost or self.ended
 
     @property
     def action(self) -> str:
@@ -91,6 +98,7 @@ def step_of(number: int, played: Played) -> Step:
         moves=turn.moves,
         won=turn.won,
         lost=turn.lost,
+        ended=turn.done and not (turn.won or turn.lost),
         skipped=skipped,
         restart=restart,
     )
