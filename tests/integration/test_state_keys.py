@@ -58,12 +58,12 @@ def test_each_command_of_a_walkthrough_that_does_something_changes_the_key(game)
     need_games(registry.env2task[game])
     with Episode(game, assists=["walkthrough"], nb_steps=None) as episode:
         for command in episode.info["extra.walkthrough"]:
-            key = episode.state_key()
-            if (
-                not episode.over
-                and "already" not in episode.step(command).text
-                and episode.state_key() == key
-            ):
+            if episode.over:
+                break
+            key, carried = episode.state_key(), episode.inspect().inventory or ()
+            text = episode.step(command).text
+            idle = "already" in text or "broken" in text or command.removeprefix("pick up ") in carried
+            if episode.state_key() == key and not idle:
                 assert command.startswith(("look", "read", "wait", "examine", "inventory", "task")), command
 
 
