@@ -93,7 +93,10 @@ def test_the_users_prices_come_first(prices, millionths):
         ({"prompt_tokens": 70}, Usage(prompt=70, reply=1)),
         ({"prompt_tokens": 7, "prompt_cache_hit_tokens": 3}, Usage(prompt=7, cached=3, reply=1)),
         ({"completion_tokens": 2, "reasoning_tokens": 9}, Usage(prompt=7, reply=2, thinking=9)),
-        ({"prompt_tokens": "many", "completion_tokens": -1, "prompt_tokens_details": None}, Usage(prompt=7, reply=1)),
+        (
+            {"prompt_tokens": "many", "completion_tokens": -1, "prompt_tokens_details": None},
+            Usage(prompt=7, reply=1),
+        ),
     ],
 )
 def test_partial_figures_count_and_the_rest_is_estimated(figures, usage):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import chain
 from statistics import fmean
 
-from tales.scoring import normalized
+from tales.scoring import worth
 from tales.suites import Suite
 from tales_benchmark._results.episode import EpisodeResult
 from tales_benchmark._results.intervals import Interval, over_repeats
@@ -48,9 +48,10 @@ class Average:
         self.games = {game: fmean(map(self.score, draws)) for game, draws in self.draws.items()}
 
     def score(self, episodes: Iterable[EpisodeResult]) -> float:
-        if self.measure == "final":
-            return fmean(normalized(episode.final_score, episode.max_score) for episode in episodes)
-        return fmean(episode.won if self.counts_wins else episode.norm_score for episode in episodes)
+        return fmean(
+            worth(self.measure, highscore=e.highscore, final=e.final_score, max_score=e.max_score, won=e.won)
+            for e in episodes
+        )
 
     @property
     def samples(self) -> list[list[float]]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from statistics import fmean
 
-__all__ = ["by_game", "normalized", "out_of", "overall"]
+__all__ = ["by_game", "normalized", "out_of", "overall", "worth"]
 
 
 def normalized(highscore: int, max_score: int) -> float:
@@ -12,6 +12,13 @@ def normalized(highscore: int, max_score: int) -> float:
     positive.
     """
     return min(max(highscore / max_score, 0.0), 1.0) if max_score > 0 else 0.0
+
+
+def worth(measure: str, *, highscore: int, final: int, max_score: int, won: bool) -> float:
+    """What an episode counts for, from 0 to 1, under a suite's `measure`."""
+    if measure == "won":
+        return float(won)
+    return normalized(final if measure == "final" else highscore, max_score)
 
 
 def out_of(points: int, max_score: int, separator: str = " of ") -> str:

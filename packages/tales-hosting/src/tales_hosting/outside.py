@@ -24,7 +24,7 @@ from tales.adapter import Split
 from tales.episode import Episode
 from tales.errors import GameOver, RunStopped, UsageError
 from tales.limits import COUNTS, require_within
-from tales.scoring import normalized
+from tales.scoring import worth
 from tales.suites import load_suite
 from tales_hosting._agent.play import play_step
 from tales_hosting._recorder import Recorder
@@ -236,8 +236,8 @@ class OutsideGame(AsyncEpisode):
         episode, steps = self._episode, self._episode.steps
         self._file.append(episode.finish(time.monotonic() - self._began))
         self._file, won = None, any(step.won for step in steps)
-        final = normalized(steps[-1].score if steps else 0, episode.opening.max_score)
-        score = {"score": episode.summary.norm_score, "final": final, "won": float(won)}[self._measure]
+        final, most = steps[-1].score if steps else 0, episode.opening.max_score
+        score = worth(self._measure, highscore=episode.highscore, final=final, max_score=most, won=won)
         left = self._owner._attempts - len(self._scores)
         self._scores += [score] * (left if won and self._rules.until_won else 1)
         if not self.over:

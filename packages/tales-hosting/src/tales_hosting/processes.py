@@ -19,6 +19,8 @@ _KEPT_CHARACTERS = 1_000_000
 
 @dataclass(frozen=True)
 class Exit:
+    """How a command ended."""
+
     code: int
     output: str
     """Both streams. Of a long one, the start and the end."""

@@ -17,7 +17,17 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from tales.text import storable
 
-__all__ = ["bare_url", "basic_login", "guessed_secrets", "hide", "scrub", "without_keys", "without_login"]
+__all__ = [
+    "HIDDEN",
+    "bare_url",
+    "basic_login",
+    "guessed_secrets",
+    "hide",
+    "is_secret",
+    "scrub",
+    "without_keys",
+    "without_login",
+]
 
 HIDDEN = "[hidden]"
 """Stands where a secret was."""

@@ -66,6 +66,9 @@ class Harness(Agent):
         self._flags = {**flags, "command": self._command.flags}
         self._time_limit, self._nb_steps = time_limit, nb_steps
         self._connection: Connection | None = None
+        self._step: Future[Any] | None = None
+        self._rejection: str | None = None
+        self._seconds_left: float = time_limit
 
     @property
     def params(self) -> Mapping[str, Any]:
@@ -114,9 +117,7 @@ class Harness(Agent):
     def _start(self, obs: str, infos: dict[str, Any]) -> "Connection":
         from tales_mcp._connection import Connection  # slow, so mistakes are reported first
 
-        self._step: Future[Any] | None = None
-        self._rejection: str | None = None
-        self._seconds_left: float = self._time_limit
+        self._step, self._rejection, self._seconds_left = None, None, self._time_limit
         limit = f"You have {self._nb_steps} steps. " if self._nb_steps else ""
         prompt = (
             "Play this text adventure, and score as many points as you can. Send each command with the tool "

@@ -153,7 +153,8 @@ class Session:
         return self._query("inspect") or Inspection()
 
     def facts(self) -> frozenset[str]:
-        if (facts := self.turn and self._call("facts")) is None:
+        facts: Any = self.turn and self._call("facts")  # `turn` raises if the game has not been started
+        if facts is None:
             raise UsageError("This game's engine gives no facts, which facts() and state_key() need.")
         return frozenset(facts)
 
