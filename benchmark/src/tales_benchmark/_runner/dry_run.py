@@ -31,7 +31,7 @@ def describe(plan: Plan) -> str:
     for header, steps in {header.series: (header, steps) for header, steps in backlog.todo[::-1]}.values():
         parent, limit = plan.lineage.parent_episode(header), plan.steps(header)
         last = parent[1].steps[-1] if parent else None
-        ended = last and (last.won or last.lost) and last.restart is None
+        ended = last and last.done and last.restart is None
         reached = limit if ended else min(max(last.step if last else 0, steps), limit)
         starts_again = not can_resume(plan.sample) and (plan.settings.learning or reached < limit)
         starts[_Start(0, 0, limit) if starts_again else _Start(header.attempt, reached, limit)] += 1

@@ -1,6 +1,7 @@
 """One Jericho game in play."""
 
 import hashlib
+from collections.abc import Callable, Hashable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -30,22 +31,14 @@ def facts_of(story: Path) -> Any:
     return BINDINGS_DICT.get(hashlib.md5(story.read_bytes(), usedforsecurity=False).hexdigest())
 
 
-class JerichoGame(FrotzGame):
-    def __init__(self, story: Path, protocol: Protocol) -> None:
-        if (facts := facts_of(story)) is None:
-            raise UsageError(f"Jericho does not know {story}. Use a file from tales_jericho.fetch_story.")
-        super().__init__(story, protocol, default_seed=facts.get("seed", 0))
-        self._walkthrough: str = facts.get("walkthrough", "")
-        self._grammar: str = facts["grammar"]
-        self._searches: dict[bytes, list[str]] = {}
+class AssistedGame(FrotzGame):
+    """A story with admissible commands and inspection, both found by trying commands."""
 
-    def walkthrough(self) -> list[str]:
-        commands = self._walkthrough.split("/")
-        if not self.fair_play:
-            return commands
-        return [part for command in commands for part in _CHAINS.get(command, (command,))]
+    _grammar: str
+    _world: Callable[[], Hashable] | None = None
+    """What a command has to change. By default it is what Jericho watches in a story that it knows."""
 
-    def admissible_commands(self) -> list[str]:
+    def admissible_commands(self) -> list[str] | None:
         # Rollouts come back to the same states: the opening, or a snapshot.
         state = _digest(self.machine.image())
         if state not in self._searches:
@@ -53,16 +46,35 @@ class JerichoGame(FrotzGame):
                 del self._searches[next(iter(self._searches))]
             grammar = templates(self._grammar, self._story.word_length)
             with Trial(self.machine, self._story) as trial:
-                self._searches[state] = search(trial, grammar, leaves_menus=self.protocol == "standard")
+                self._searches[state] = search(trial, grammar, self.protocol == "standard", self._world)
         return self._searches[state][:]
 
-    def inspect(self) -> Inspection:
+    def inspect(self) -> Inspection | None:
         with Trial(self.machine, self._story) as trial:
             return inspect(trial)
 
     @cached_property
     def _story(self) -> Story:
         return Story(self.machine.story)
+
+    @cached_property
+    def _searches(self) -> dict[bytes, list[str]]:
+        return {}
+
+
+class JerichoGame(AssistedGame):
+    def __init__(self, story: Path, protocol: Protocol) -> None:
+        if (facts := facts_of(story)) is None:
+            raise UsageError(f"Jericho does not know {story}. Use a file from tales_jericho.fetch_story.")
+        super().__init__(story, protocol, default_seed=facts.get("seed", 0))
+        self._walkthrough: str = facts.get("walkthrough", "")
+        self._grammar = facts["grammar"]
+
+    def walkthrough(self) -> list[str]:
+        commands = self._walkthrough.split("/")
+        if not self.fair_play:
+            return commands
+        return [part for command in commands for part in _CHAINS.get(command, (command,))]
 
 
 def _digest(image: Image) -> bytes:

@@ -59,7 +59,7 @@ def templates(grammar: str, word_length: int) -> tuple[Template, ...]:
         fitting = [phrase for phrase in action.split("|") if _as_listed(phrase) in known]
         found += [_template(phrase.split(), -rank / 30) for phrase in fitting[:1]]
 
-    tabled = set(map(_as_listed, f"{_USUAL},{_POINTLESS}".replace("|", ",").split(",")))
+    tabled = {*usual_phrases(), *map(_as_listed, _POINTLESS.split(","))}
     others = [
         line
         for line, phrases in zip(lines, spellings, strict=True)
@@ -71,6 +71,11 @@ def templates(grammar: str, word_length: int) -> tuple[Template, ...]:
         weight = -math.log(1 + len(own) / 10) if line in own else _RARE_WEIGHT
         found.append(_template(_spelled(line), weight))
     return tuple({template.pattern: template for template in reversed(found)}.values())
+
+
+def usual_phrases() -> list[str]:
+    """The spellings of the usual actions, as Jericho lists them."""
+    return [_as_listed(phrase) for phrase in _USUAL.replace("|", ",").split(",")]
 
 
 def _choices(line: str, word_length: int) -> list[list[str]]:

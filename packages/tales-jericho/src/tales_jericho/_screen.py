@@ -16,8 +16,13 @@ _SCORE = re.compile(rf"\bscored?(?: [a-z]+){{0,3}}:? (-?\d+)|\bscored ({IN_WORDS
 _OF_POINTS = re.compile(r"\bscor|\bpoints?\b|\bpossible\b|\d out of \d")
 
 # Frotz prints the status line where the story draws it, padded to the width of the screen.
-_EARLY_STATUS = re.compile(r" [^\n>]*? {9,}(?:Score: -?\d+ +Moves: -?\d+|Time: +\d+:\d+ [ap]m) *")
-_PROMPT = re.compile(r"(?:^(?:\[[^]\n]*\] ?)?>(?: {60,}(?s:.{0,900})|.*)|>+ *|>? {60,}.*)\Z", re.MULTILINE)
+_EARLY_STATUS = re.compile(
+    r"(?:^|(?<=[>.!?])) [^\n>]{0,60}?(?<! ) {9,}+(?:Score: -?\d+ +Moves: -?\d+|Time: +\d+:\d+ [ap]m) *",
+    re.MULTILINE,
+)
+_PROMPT = re.compile(
+    r"(?:^(?:\[[^]\n]*\] ?)?>(?: {60,}+(?s:.{0,900}+)|.*+)|>++ *+|>?(?<! ) {60,}+.*+)\Z", re.MULTILINE
+)
 
 _LAST_QUESTION = re.compile(
     r"\brestart\b.{0,120}\b(restore|quit)\b|\b(restore|quit)\b.{0,120}\brestart\b"

@@ -1,8 +1,9 @@
 """Finds admissible commands: it tries candidates, and keeps one for each change that they make."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from ctypes import create_string_buffer
 from itertools import islice
+from string import ascii_lowercase
 
 import numpy as np
 
@@ -17,17 +18,19 @@ _TAKEN = "(Taken)"
 _KEYS = ("q", "", "y", "n", "1", "2", "3", "4")
 
 
-def search(trial: Trial, grammar: tuple[Template, ...], leaves_menus: bool) -> list[str]:
+def search(
+    trial: Trial, grammar: tuple[Template, ...], leaves_menus: bool, world: Callable[[], Hashable] | None
+) -> list[str]:
     """Sorted, and empty only when the game is over. Under `leaves_menus`, play presses q by itself."""
     if trial.machine.ended:
         return []
     if trial.machine.waits_for_key and not (leaves_menus and trial.pass_key_prompt()):
-        return _keys(trial)
+        return _keys(trial, (*_KEYS, *ascii_lowercase) if world else _KEYS)
 
-    effects = _Effects(trial)
+    effects = _Effects(trial, world)
     # What would happen anyway, as time passes, counts as the effect of "wait".
     found = {effects.of("wait"): "wait"}
-    for command in _worth_a_look(trial, grammar):
+    for command in _worth_a_look(trial, grammar, is_known=world is None):
         effect = effects.of(command)
         # Where dropping a thing hands it to someone, "give" describes it better.
         if effect not in found or (found[effect][:5], command[:5]) == ("drop ", "give "):
@@ -36,26 +39,27 @@ def search(trial: Trial, grammar: tuple[Template, ...], leaves_menus: bool) -> l
     return sorted(found.values()) or _replies(trial)
 
 
-def _worth_a_look(trial: Trial, grammar: tuple[Template, ...]) -> list[str]:
+def _worth_a_look(trial: Trial, grammar: tuple[Template, ...], is_known: bool) -> list[str]:
     """Of the candidates that leave the game alike, the first, and the first that gives something away."""
     firsts: dict[tuple[int, bool], str] = {}
-    left = _MOST_CANDIDATES
+    # In other stories a survey sees points and endings only in the text, and takes quitting for a fault.
+    left, phrase = _MOST_CANDIDATES, _TAKEN if is_known else "score"
     for group in (directions(trial), actions(trial, grammar)):
         commands = list(islice(group, left))
         left -= len(commands)
         for command, digest in zip(
-            commands, trial.survey(commands, _TAKEN, _MOST_INSTRUCTIONS), strict=False
+            commands, trial.survey(commands, phrase, _MOST_INSTRUCTIONS), strict=False
         ):
-            if digest:
+            if digest or not is_known:
                 firsts.setdefault((digest, command[:5] == "give "), command)
         if trial.instructions > _MOST_INSTRUCTIONS:
             break
     return list(firsts.values())
 
 
-def _keys(trial: Trial) -> list[str]:
+def _keys(trial: Trial, keys: tuple[str, ...]) -> list[str]:
     """One key for each different answer."""
-    return sorted({trial.answer(key): key for key in reversed(_KEYS)}.values())
+    return sorted({trial.answer(key): key for key in reversed(keys)}.values())
 
 
 def _replies(trial: Trial) -> list[str]:
@@ -66,7 +70,8 @@ def _replies(trial: Trial) -> list[str]:
 class _Effects:
     """Tells what a command changes: the score, the ending, objects, or memory that Jericho watches."""
 
-    def __init__(self, trial: Trial) -> None:
+    def __init__(self, trial: Trial, world: Callable[[], Hashable] | None) -> None:
+        self._now = world or self._watched_by_jericho
         self._trial, self._lib = trial, trial.machine.lib
         self._watched = create_string_buffer(self._lib.get_special_ram_size())
         self._changes: dict[bytes, tuple[tuple[int, ...], ...]] = {}
@@ -84,7 +89,7 @@ class _Effects:
             return None
         return effect
 
-    def _now(self) -> Hashable:
+    def _watched_by_jericho(self) -> Hashable:
         machine = self._trial.machine
         table = machine.memory[self._trial.story.table]
         if (changes := self._changes.get(table)) is None:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from tales.text import first_paragraph
 from tales_frotz import Machine, Outcome
+from tales_jericho._reader import Reader
 from tales_jericho._zcode import Story
 
 # The longest command of any walkthrough takes 1.3 million instructions.
@@ -18,6 +19,9 @@ _OUT_OF_SIGHT = re.compile(
     r"|no such thing|don't have (the|that|any)|used the word|noun missing|missing noun|vocabulary"
     r"|what do you want|only understood|too dark to see",
     re.IGNORECASE,
+)
+_PLAYER = re.compile(
+    r"self object|selfobj|yourself|you|me|player|protagonist|cretin|adventurer", re.IGNORECASE
 )
 _AMBIGUITY = re.compile(r"\b(which|who)\b.*\bmean\b", re.IGNORECASE | re.DOTALL)
 
@@ -46,7 +50,9 @@ class Trial:
         """How many instructions all the commands have taken."""
         self._entry = self._start = machine.image()
         self._answers: dict[str, str] = {}
-        self.player = int(machine.lib.get_self_object_num())
+        self.player = (
+            self._find_player() if isinstance(machine, Reader) else int(machine.lib.get_self_object_num())
+        )
         self.parents, self.room = self.whereabouts()
 
     def __enter__(self) -> Self:
@@ -110,6 +116,23 @@ class Trial:
         """Each object's holder, and the player's room, as the machine now has them."""
         parents = self.story.parents(self.story.entries(self.machine.memory[self.story.table]))
         return parents, self._find_room(parents)
+
+    def _find_player(self) -> int:
+        """The object that most looks like it: by its name, place and load, and the variables that hold it."""
+        story, memory = self.story, self.machine.memory
+        parents, room = story.parents(story.entries(memory[story.table])), story.first_global(memory)
+        held = []
+        for command in ("inventory", "examine me"):
+            self.run(command)
+            held.append(np.bincount(story.globals(memory), minlength=len(parents))[: len(parents)])
+        self.rewind()
+        listed = set(words_of(self.answer("inventory")))
+        self.rewind()
+        carried = [thing for thing, name in enumerate(story.names) if name and {*words_of(name)} <= listed]
+        is_named = np.array([bool(_PLAYER.fullmatch(name)) for name in story.names])
+        signs = np.minimum(held[0], 3) + 3 * (held[1] > held[0]) + 3 * is_named + 4 * (parents == room)
+        signs += 4 * np.isin(np.arange(len(parents)), parents[carried])
+        return int(np.argmax(signs * (parents > 0) * (held[0] > 0)))
 
     def _find_room(self, parents: NDArray[np.intp]) -> int:
         if self.story.version <= 3:

@@ -3,19 +3,21 @@
 import re
 import subprocess
 import sys
-from dataclasses import replace
-from functools import cache
+from collections.abc import Hashable
+from functools import cache, cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from tales.adapter import Protocol, Turn
+from tales.adapter import Ending, Inspection, Protocol, Turn
 from tales.errors import UsageError
 from tales.processes import python_environment
 from tales.settings import engine_timeout
-from tales_frotz import FrotzGame, Machine
+from tales_frotz import Machine
+from tales_jericho._game import AssistedGame
 from tales_jericho._reader import Reader
 from tales_jericho._screen import IN_WORDS, is_win, number, squeezed
+from tales_jericho._syntax import grammar_of
 
 _SCORE = re.compile(
     rf"\bscored?(?: [a-z]+){{0,3}}:? (-?\d+)|\bscored ({IN_WORDS})"
@@ -33,7 +35,7 @@ sys.exit(machine.lib.halted())
 """
 
 
-class UnknownStory(FrotzGame):
+class UnknownStory(AssistedGame):
     """Under `paper`, and in episodes of revision 0, it is read as it was when they were stored."""
 
     def __init__(self, story: Path, protocol: Protocol) -> None:
@@ -53,6 +55,12 @@ class UnknownStory(FrotzGame):
         self._moves += 1
         return self._read(text)
 
+    def admissible_commands(self) -> list[str] | None:
+        return super().admissible_commands() if self.fair_play else None
+
+    def inspect(self) -> Inspection | None:
+        return super().inspect() if self.fair_play else None
+
     def revert_score(self, revision: int) -> None:
         super().revert_score(revision)
         self.machine.close()
@@ -65,16 +73,24 @@ class UnknownStory(FrotzGame):
         machine, self._score, self._moves = snapshot
         super().restore(machine)
 
+    @cached_property
+    def _grammar(self) -> str:
+        return grammar_of(self.machine.story, self._story)
+
+    def _world(self) -> Hashable:
+        assert isinstance(self.machine, Reader)
+        return tuple(self.facts()), self.machine.score, self.machine.ended
+
     def _read(self, text: str) -> Turn:
         if not isinstance(reader := self.machine, Reader):
             return self._read_as_at_first(text)
         if (score := reader.score) is not None:
             self._score = score
-        turn = Turn(text, self._score, reader.max_score, self._moves)
+        turn = text, self._score, reader.max_score, self._moves
         if not (self._moves and reader.ended):
-            return turn
+            return Turn(*turn)
         won = is_win(reader.text, 0 < reader.max_score <= self._score)
-        return replace(turn, won=won is True, lost=won is not True)
+        return Ending(*turn) if won is None else Turn(*turn, won, not won)
 
     def _read_as_at_first(self, text: str) -> Turn:
         words = squeezed(text)

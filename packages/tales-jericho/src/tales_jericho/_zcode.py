@@ -44,7 +44,9 @@ class Story:
         self.has_names = 2 * sum(map(bool, self.names)) > len(self.names)
         """Inform 7 leaves the names out of the object table."""
         self.table = slice(self._objects, self._objects + (len(self.names) - 1) * self._entry_size)
-        self.dictionary = dict(self._read_dictionary())
+        self.words = dict(self._read_dictionary())
+        """The dictionary's words, by address."""
+        self.dictionary = {word: data[at + self.word_length // 3 * 2] for at, word in self.words.items()}
         """Each word, cut to `word_length`, with the flags that give its parts of speech."""
 
     def knows(self, word: str) -> bool:
@@ -71,9 +73,13 @@ class Story:
         """By convention, the room that the status line names."""
         return word_at(memory, word_at(self._data, 0x0C))
 
+    def globals(self, memory: Memory) -> NDArray[np.uint16]:
+        start = word_at(self._data, 0x0C)
+        return np.frombuffer(memory[start : start + 480], ">u2")
+
     def _shown_names(self) -> tuple[str, ...]:
         """Inform's first four objects are its own classes."""
-        return self.names[5:] if self.names[1] == "Class" else self.names
+        return self.names[5:] if self.names[1:2] == ("Class",) else self.names
 
     def _read_names(self) -> Iterator[str]:
         entry, end = self._objects, len(self._data)
@@ -83,12 +89,14 @@ class Story:
             yield self._text(properties + 1, self._data[properties]).strip()
             entry += self._entry_size
 
-    def _read_dictionary(self) -> Iterator[tuple[str, int]]:
+    def _read_dictionary(self) -> Iterator[tuple[int, str]]:
         header = word_at(self._data, 0x08)
         header += 1 + self._data[header]
-        size, count, words = self._data[header], word_at(self._data, header + 1), self.word_length // 3
-        for entry in range(header + 3, header + 3 + size * count, size):
-            yield self._text(entry, words), self._data[entry + 2 * words]
+        size, count, words = self._data[header], self._data[header + 1 : header + 3], self.word_length // 3
+        for entry in range(
+            header + 3, header + 3 + size * abs(int.from_bytes(count, signed=True)), size or 1
+        ):
+            yield entry, self._text(entry, words)
 
     def _text(self, address: int, most_words: int) -> str:
         codes: list[int] = []

@@ -141,7 +141,7 @@ class GameEnvironment(Environment[GameAction, GameObservation, GameState]):
             text=text,
             reward=reward,
             done=over,
-            truncated=over and not (info["won"] or info["lost"]),
+            truncated=over and not episode.session.turn.done,
             admissible_commands=[] if over and commands else commands,
             **{key: info[key] for key in ("score", "max_score", "won", "lost")},
         )
