@@ -22,7 +22,7 @@ __all__ = [
     "register",
 ]
 
-Assist = Literal["admissible-commands", "inspect", "walkthrough"]
+Assist = Literal["admissible-commands", "inspect", "simulator", "walkthrough"]
 """Help that a run may give its agent, in `infos`."""
 
 

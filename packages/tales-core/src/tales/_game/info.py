@@ -12,6 +12,7 @@ ASSIST_KEYS: dict[Assist, str] = {
     "admissible-commands": "admissible_commands",
     "walkthrough": "extra.walkthrough",
     "inspect": "inspection",
+    "simulator": "simulator",  # only a run's agent gets this key: others have `snapshot`
 }
 
 

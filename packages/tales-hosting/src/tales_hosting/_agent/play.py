@@ -5,6 +5,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 from tales._game.info import ASSIST_KEYS, build_info
@@ -28,6 +29,7 @@ from tales_hosting._agent.info import WatchedInfo, flag_for
 from tales_hosting._agent.journal import Diverged, Journal, OutOfCalls
 from tales_hosting._replay import other_setup, replay
 from tales_hosting.redaction import scrub
+from tales_hosting.simulator import simulate
 
 
 def play(
@@ -193,6 +195,8 @@ class Player:
 
     def _info(self) -> WatchedInfo:
         info = WatchedInfo(self.episode.info, **self._attempt)
+        if "simulator" in self.episode.assists:
+            info["simulator"] = partial(simulate, self.episode)
         info.on_missing = self._note_missing
         return info
 
