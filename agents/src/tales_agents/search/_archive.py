@@ -25,6 +25,8 @@ class State:
     value: float = 0
     last_gain: str = ""
     """The fact that last added to its worth."""
+    gained_by: str = ""
+    """The command that made that fact true."""
     unseen: frozenset[str] = frozenset()
     """The commands so far that changed something of which there is no fact."""
     is_new: bool = False

@@ -13,6 +13,10 @@ def takes(command: str) -> bool:
     return command.startswith(("take ", "get ", "pick up "))
 
 
+def only_looks(command: str) -> bool:
+    return command.startswith(("examine ", "look ", "read "))
+
+
 def only_moves(command: str) -> bool:
     """As far as its form shows."""
     return " " not in command or command.startswith(
@@ -58,12 +62,18 @@ class Commands:
                 named = _words_of(command.partition(" ")[2]) & view.words
                 names[command] = names.get(command, named) & named
 
-    def choose(self, view: View) -> list[str]:
+    def choose(self, view: View, last_change: str) -> list[str]:
+        """What was useless with a thing may be useful after `last_change`, a command, has changed it."""
+        changed = set() if takes(last_change) else set(filter(str.isalpha, last_change.split()[1:2]))
         chosen = [
             command
             for command, named in self._names[view.place].items()
             if named <= view.words
-            and (self._useful.get((view.place, command), True) or self._rng.random() < _RETRY_CHANCE)
+            and (
+                self._useful.get((view.place, command), True)
+                or named & changed
+                or self._rng.random() < _RETRY_CHANCE
+            )
         ]
         return self._rng.sample(chosen, min(len(chosen), _MOST_COMMANDS))
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from tales.adapter import Turn
 from tales.errors import UsageError
 from tales_agents.search._archive import Archive, Cell, State
-from tales_agents.search._commands import Commands, View, only_moves, takes
+from tales_agents.search._commands import Commands, View, only_looks, only_moves, takes
 from tales_agents.search._values import Facts, Values
 from tales_hosting.simulator import Moment, Simulator
 
@@ -54,7 +54,10 @@ def find_route(game: Simulator, effort: int = DEFAULT_EFFORT, seed: int = 0) -> 
     Raises:
         UsageError: The effort is less than 1, or the game's engine gives no facts.
     """
-    return _Search(game, checked_effort(effort), random.Random(seed)).run()
+    checked_effort(effort)
+    if game.turn.done or game.steps_left == 0:
+        return Route((), game.turn.score, game.turn.won)
+    return _Search(game, effort, random.Random(seed)).run()
 
 
 def checked_effort(effort: int) -> int:
@@ -67,14 +70,15 @@ class _Search:
     def __init__(self, game: Simulator, effort: int, rng: random.Random) -> None:
         self._game, self._effort, self._spent, self._rng = game, effort, 0, rng
         self._limit, self._opening = inf if game.steps_left is None else game.steps_left, game.turn
-        self._commands, self._values = Commands(rng), Values(game.turn.max_score, rng)
-        self._root = self._best = State(None, "", 0, game.turn.score, game.turn.won)
+        self._commands, self._values = Commands(rng), Values(game.turn.max_score, self._limit, rng)
+        self._root = self._best = State(None, "", 0, game.turn.score)
         self._start, self._snapshots = game.snapshot(), dict[State, Moment]()
         self._visits = Counter[Cell]()
+        self._look = max(("look", "look around"), key=lambda look: len(self._try(self._start, look).text))
 
     def run(self) -> Route:
         best, patience = self._root, float(_FIRST_PATIENCE)
-        while self._goes_on(best) and self._limit and not self._opening.done:
+        while self._goes_on(best):
             self._round(best, patience)
             if self._best.score >= best.score * _SHORTENED_FROM:
                 self._best = self._shortened(self._best)
@@ -87,7 +91,7 @@ class _Search:
         return self._spent < self._effort and not (best.won and best.score >= self._opening.max_score)
 
     def _round(self, best: State, patience: float) -> None:
-        """Begin again from a part of the best route, as any of its steps may have made the game unwinnable."""
+        """Begin again from a part of the best route, as any of its steps may have been a mistake."""
         self._archive = Archive(self._root, self._visits, self._rng)
         self._values.vary()
         self._best, path = self._root, best.path()
@@ -114,15 +118,15 @@ class _Search:
         """Try commands from a state, and give the states from which play can go on."""
         game, commands, here = self._game, self._commands, self._go_to(state)
         facts, children = game.facts(), []
-        view = View.of(self._try(here, "look").text, self._try(here, "inventory").text)
+        view = View.of(self._try(here, self._look).text, self._try(here, "inventory").text)
         listed = self._list(here, view) if state.is_new or commands.new_words(view) else []
         state.is_new = False
         self._try(here, "wait")
         waited = game.facts()
         anyway = waited - facts
-        for command in commands.choose(view):
+        for command in commands.choose(view, state.gained_by):
             turn, now = self._try(here, command), game.facts()
-            if now == waited and command in listed and not only_moves(command):
+            if now == waited and command in listed and not (only_moves(command) or only_looks(command)):
                 self._values.unseen.add(command)
             child = self._child(state, command, turn, facts, now, anyway)
             children += [] if turn.done or child.steps >= self._limit else [child]
@@ -131,9 +135,8 @@ class _Search:
                 commands.note(view, command, useful=True)
             elif (anywhere and not takes(command)) or (child.is_minor and not only_moves(command)):
                 commands.note(view, command, useful=False)
-            elif now == waited and not anywhere:
-                if takes(command) or (only_moves(command) and self._rng.random() < _LIGHTER_MOVE_CHANCE):
-                    self._follow(state, here, self._with_less_load(here, view, command, anyway), anyway)
+            elif now == waited and not anywhere and self._may_need_free_hands(command):
+                self._follow(state, here, self._with_less_load(here, view, command, anyway), anyway)
         return children
 
     def _list(self, here: Moment, view: View) -> list[str]:
@@ -149,6 +152,9 @@ class _Search:
                 by_effect.setdefault(self._game.facts(), command)
         self._commands.add(view, [*listed, *by_effect.values()])
         return listed
+
+    def _may_need_free_hands(self, command: str) -> bool:
+        return takes(command) or (only_moves(command) and self._rng.random() < _LIGHTER_MOVE_CHANCE)
 
     def _with_less_load(self, here: Moment, view: View, command: str, anyway: Facts) -> list[str]:
         """The drops after which a command that has failed works, and that command. Or else nothing."""

@@ -9,7 +9,8 @@ from tales_agents.search._archive import Cell, State
 from tales_agents.search._commands import only_moves, takes
 
 # A thing in hand is worth 1.
-_FULL_SCORE, _STEP, _OTHER_CHANGE = 350, 0.15, 0.5
+_FULL_SCORE, _OTHER_CHANGE = 350, 0.5
+_STEP_COSTS, _AMPLE_STEPS = (0.1, 0.3), 400
 _USUAL_MAX_SCORE = 100
 _NEEDED, _MOST_IF_UNPROVEN = 2.5, 1.5
 _PARTINGS_OF_A_MINOR_VERB = 4
@@ -20,8 +21,9 @@ Facts = frozenset[str]
 class Values:
     """A fact gets its worth from the command that first made it true. Facts are never parsed."""
 
-    def __init__(self, max_score: int, rng: random.Random) -> None:
+    def __init__(self, max_score: int, limit: float, rng: random.Random) -> None:
         self._point, self._rng = _FULL_SCORE / (max_score or _USUAL_MAX_SCORE), rng
+        self._scarcity = max(1, _AMPLE_STEPS / limit)
         self._first_worth: dict[str, float] = {}
         self._worth: dict[str, float] = {}
         self._in_hand: set[str] = set()
@@ -35,6 +37,7 @@ class Values:
 
     def vary(self) -> None:
         """So that the next round carries other things, and goes other ways."""
+        self._step_cost = self._rng.uniform(*_STEP_COSTS) * self._scarcity
         for fact, worth in self._first_worth.items():
             factor = _NEEDED if fact in self.needed else self._rng.uniform(0, _MOST_IF_UNPROVEN)
             self._worth[fact] = worth * factor
@@ -61,8 +64,11 @@ class Values:
                 self._in_hand.add(fact)
         # Unlike `sum`, it does not depend on the order of a set, which differs between processes.
         state.worth = fsum(map(self._worth.get, (*now, *state.unseen), repeat(0)))
-        state.value = state.score * self._point + state.worth - _STEP * state.steps
-        state.last_gain = added[0] if added and state.worth > parent.worth else parent.last_gain
+        state.value = state.score * self._point + state.worth - self._step_cost * state.steps
+        gains = added and state.worth > parent.worth
+        state.last_gain, state.gained_by = (
+            (added[0], command) if gains else (parent.last_gain, parent.gained_by)
+        )
         if parts:
             self.losses[command] = parent.worth - state.worth
 

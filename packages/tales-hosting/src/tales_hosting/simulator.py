@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tales._game.hosts import EnginePool
 from tales._game.session import Incident, Session
@@ -43,8 +43,7 @@ class Simulator:
         try:
             return self._session.play(command)
         except Incident:
-            turn = self.turn
-            return Turn(NOT_UNDERSTOOD, turn.score, turn.max_score, turn.moves, turn.won, turn.lost)
+            return replace(self.turn, text=NOT_UNDERSTOOD)
 
     def admissible_commands(self) -> list[str]:
         """The commands that do something now."""
