@@ -250,7 +250,7 @@ class Player:
         replies = {call.step: call.reply.text for call in self.past.calls}
         memory = [
             PastStep(
-                observation, step.action, step.text, step.score, step.won or step.lost, replies.get(step.step)
+                observation, step.action, step.text, step.score, step.done, replies.get(step.step)
             )
             for observation, step in zip(seen, steps, strict=False)
         ]
