@@ -43,7 +43,7 @@ class Reader(Machine):
         image, self._text = self._openings[seed]
         self.load(image)
 
-    def run(self, line: str, *limit: int) -> Outcome:  # type: ignore[override]
+    def run(self, line: str, *limit: int) -> Outcome:
         in_menu, self._returns, self._instructions = self.waits_for_key, 0, 0
         if not in_menu and _ASKS_FOR_SOLUTION.search(line):
             self._show(_NO_SOLUTION)
