@@ -1,6 +1,7 @@
 """One Jericho game in play."""
 
 import hashlib
+from abc import abstractmethod
 from collections.abc import Callable, Hashable
 from functools import cached_property
 from pathlib import Path
@@ -34,11 +35,15 @@ def facts_of(story: Path) -> Any:
 class AssistedGame(FrotzGame):
     """A story with admissible commands and inspection, both found by trying commands."""
 
-    _grammar: str
     _world: Callable[[], Hashable] | None = None
     """What a command has to change. By default it is what Jericho watches in a story that it knows."""
 
-    def admissible_commands(self) -> list[str] | None:
+    @property
+    @abstractmethod
+    def _grammar(self) -> str:
+        """Its commands, in the form of Jericho's lists."""
+
+    def admissible_commands(self) -> list[str]:
         # Rollouts come back to the same states: the opening, or a snapshot.
         state = _digest(self.machine.image())
         if state not in self._searches:
@@ -49,7 +54,7 @@ class AssistedGame(FrotzGame):
                 self._searches[state] = search(trial, grammar, self.protocol == "standard", self._world)
         return self._searches[state][:]
 
-    def inspect(self) -> Inspection | None:
+    def inspect(self) -> Inspection:
         with Trial(self.machine, self._story) as trial:
             return inspect(trial)
 
@@ -68,7 +73,11 @@ class JerichoGame(AssistedGame):
             raise UsageError(f"Jericho does not know {story}. Use a file from tales_jericho.fetch_story.")
         super().__init__(story, protocol, default_seed=facts.get("seed", 0))
         self._walkthrough: str = facts.get("walkthrough", "")
-        self._grammar = facts["grammar"]
+        self._listed: str = facts["grammar"]
+
+    @property
+    def _grammar(self) -> str:
+        return self._listed
 
     def walkthrough(self) -> list[str]:
         commands = self._walkthrough.split("/")

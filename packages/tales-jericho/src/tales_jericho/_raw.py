@@ -47,4 +47,4 @@ def admissible_commands(env: Any) -> list[str]:
         *state, text = env.get_state()
         game.machine.set_state(state)
         game.machine.lib.set_narrative_text(text)
-        return game.admissible_commands() or []
+        return game.admissible_commands()

@@ -48,14 +48,18 @@ class Reader(Machine):
         if not in_menu and _ASKS_FOR_SOLUTION.search(line):
             self._show(_NO_SOLUTION)
             return Outcome.OK
-        if in_menu and self._answer(line, here := self.image()) is None and self._answer(" ", here):
+        before = self.image() if in_menu else None
+        if before and self._answer(line, before) is None and self._answer(" ", before):
             line = " "  # any key will do where the story wants the space bar
         if (outcome := self._type(line, *limit)) is not Outcome.OK:
             return outcome
         text = self._page()
-        is_entry = line == "" or line.isdigit() if in_menu else line.strip().isdigit()
-        is_solution = (is_entry and screen.is_headed_solution(text)) or screen.lists_a_route(text)
-        if is_solution and not self.has_quit:
+        chooses = line.lower() not in ("n", "p", "q") if in_menu else line.strip().isdigit()
+        is_entry = chooses and screen.is_headed_solution(text)
+        if before and is_entry:
+            self.load(before)  # it may lead to further menus
+            text = _NO_SOLUTION
+        elif (is_entry or screen.lists_a_route(text)) and not self.has_quit:
             self._pages(at_title=False)
             text = _NO_SOLUTION
         elif len(text) <= _FEW_LETTERS:

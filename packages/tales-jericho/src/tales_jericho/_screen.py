@@ -33,7 +33,7 @@ _WIN = re.compile(r"\byou(?: have|'ve)? (?:won|win)\b(?!')|\b(?:i|we) have won\b
 _LOSS = re.compile(r"\b(?:died|dead|killed|lost|lose|failed|perished|drowned)\b")
 _DEATH = re.compile(r"\byou(?: have|'ve| are|'re) (?:died|dead|been killed)\b")
 
-_SOLUTION = re.compile(r"walk-?thr|\bsolution\b")
+_SOLUTION = re.compile(r"(?i:walk-?thr)|^.{0,20}(?:Solution|SOLUTION)|^\W*(?:Full|Complete) solution")
 _MOVE = re.compile(r"(?:go )?(?:[nsewud]|[ns][ew]|(?:north|south)(?:east|west)?|east|west|up|down)")
 _ACTION = re.compile(r"(?:take|get|drop|open|unlock|put|give|push|pull|wear|x|examine|read|search) .{1,30}")
 _LEGS_OF_A_ROUTE = 5
@@ -88,9 +88,8 @@ def is_win(ending: str, has_full_score: bool) -> bool | None:
 
 
 def is_headed_solution(page: str) -> bool:
-    """A menu that only lists the entry has its keys at the top."""
-    words = squeezed(page)
-    return len(words) > 200 and "= next" not in words[:200] and _SOLUTION.search(words[:60]) is not None
+    """A menu that only lists such an entry has its keys above it."""
+    return _SOLUTION.search(" ".join(page.split())[:50].partition("=")[0]) is not None
 
 
 def lists_a_route(text: str) -> bool:

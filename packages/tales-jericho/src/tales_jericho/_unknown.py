@@ -55,10 +55,10 @@ class UnknownStory(AssistedGame):
         self._moves += 1
         return self._read(text)
 
-    def admissible_commands(self) -> list[str] | None:
+    def admissible_commands(self) -> list[str] | None:  # type: ignore[override]
         return super().admissible_commands() if self.fair_play else None
 
-    def inspect(self) -> Inspection | None:
+    def inspect(self) -> Inspection | None:  # type: ignore[override]
         return super().inspect() if self.fair_play else None
 
     def revert_score(self, revision: int) -> None:
