@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from support.needs import need_games
 from tales import Episode
+from tales.batch import Batch
 from tales.errors import UsageError
 from tales_frotz._chains import Chains
 from tales_jericho import _screen as screen
@@ -99,6 +100,13 @@ def test_quitting_is_an_ending_and_a_death_is_a_loss(unknown):
         last = [episode.step(command) for command in ("quit", "y")][-1]
         assert (last.done, last.won, last.lost, bool(last.restart)) == (True, False, False, True)
         assert any(episode.step(command).lost for command in ("n", "w", "n", "n"))
+
+
+@pytest.mark.slow
+def test_quitting_terminates_a_game_of_a_batch(unknown):
+    with Batch([str(unknown("detective"))], 1) as batch:
+        batch.reset()
+        assert [batch.step([command])[2][0] for command in ("quit", "y")] == [False, True]
 
 
 def test_the_first_reading_holds_for_stored_episodes(unknown):

@@ -210,7 +210,7 @@ class Batch(gym.vector.VectorEnv):
         if self._normalize_reward:
             rewards /= np.where(infos["max_score"], infos["max_score"], 1)
         rewards += self._potentials() - potentials
-        terminated = infos["won"] | infos["lost"]
+        terminated = np.array([play.session.turn.done for play in plays])
         truncated = np.array([play.over for play in plays]) & ~terminated
         if self._autoreset != "Disabled":
             ended = (terminated | truncated) & [play in commands for play in plays]

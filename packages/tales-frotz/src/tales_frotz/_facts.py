@@ -63,7 +63,7 @@ class ObjectFacts:
 
     def _rows(self, table: bytes) -> Rows:
         rows = np.ndarray(len(table) // self._size, ">u8", table, strides=self._size)
-        return np.right_shift(rows, 64 - 8 * self._attribute_bytes - self._holder_bits, dtype=np.uint64)
+        return rows.astype(np.uint64) >> np.uint64(64 - 8 * self._attribute_bytes - self._holder_bits)
 
     def _now(self, machine: Machine) -> Rows:
         return self._rows(machine.memory[self._table])

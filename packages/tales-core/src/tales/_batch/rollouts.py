@@ -162,7 +162,5 @@ def _store(rollouts: list[Rollout], log_dir: Path, agent: str, tag: str | None) 
 
 def _records(rollout: Rollout, limit: int) -> list[Opening | Step | End]:
     opening, steps = rollout.opening, rollout.steps
-    resigned = len(steps) < limit and not any(
-        (step.won or step.lost) and step.restart is None for step in steps
-    )
+    resigned = len(steps) < limit and not any(step.done and step.restart is None for step in steps)
     return [opening, *steps, End(status="finished", summary=Summary.of(opening, steps), resigned=resigned)]
