@@ -49,20 +49,28 @@ class WalkthroughAgent(Agent):
     assists: ClassVar[tuple[Assist, ...]] = ("walkthrough",)
 
     def __init__(self, **_: Any) -> None:
-        self._commands: Iterator[str] | None = None
+        self._commands: list[str] = []
+        self._played = 0
 
     def act(self, obs: str, reward: int, done: bool, infos: dict[str, Any]) -> str:
-        if self._commands is None:
-            if not infos["extra.walkthrough"]:
-                raise Unavailable("This game has no walkthrough. Leave it out of --envs.")
-            self._commands = iter(infos["extra.walkthrough"])
-        command = next(self._commands, None)
-        if command is None:
+        if not (commands := self._solution(infos)):
+            raise Unavailable("This game has no walkthrough. Leave it out of --envs.")
+        if self._played == len(commands):
             raise Resign
-        return command
+        self._played += 1
+        return commands[self._played - 1]
+
+    def watch_step(self, obs: str, info: dict[str, Any], command: str) -> None:
+        """In a branch it goes on from the first of its commands that has not been played."""
+        self._played += command in self._solution(info)[self._played : self._played + 1]
+
+    def _solution(self, info: dict[str, Any]) -> list[str]:
+        if not self._played:
+            self._commands = list(info["extra.walkthrough"] or ())
+        return self._commands
 
     def episode_over(self, obs: str, info: dict[str, Any]) -> None:
-        self._commands = None
+        self._played = 0
 
 
 class ReciterAgent(WalkthroughAgent):
@@ -74,8 +82,8 @@ class ReciterAgent(WalkthroughAgent):
     def reset(self, obs: str, info: dict[str, Any], env_name: str) -> None:
         self._game = env_name
 
-    def act(self, obs: str, reward: int, done: bool, infos: dict[str, Any]) -> str:
-        return super().act(obs, reward, done, {"extra.walkthrough": _plain_walkthrough(self._game)})
+    def _solution(self, info: dict[str, Any]) -> list[str]:
+        return _plain_walkthrough(self._game)
 
 
 @cache

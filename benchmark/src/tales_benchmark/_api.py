@@ -9,8 +9,7 @@ from typing import Any
 from tales.text import require_known
 from tales_benchmark._observer import Observer
 from tales_benchmark._runner.budget import BudgetSpent
-from tales_benchmark._runner.lineage import AUTO
-from tales_benchmark._runner.options import RunOptions
+from tales_benchmark._runner.options import AUTO, RunOptions
 from tales_benchmark._runner.plan import make_plan
 from tales_benchmark._runner.run import execute
 from tales_benchmark.results import RunResult

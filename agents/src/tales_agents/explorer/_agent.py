@@ -102,12 +102,20 @@ class ExplorerAgent(Agent):
             self.explorer = None
 
     def act(self, obs: str, reward: int, done: bool, infos: dict[str, Any]) -> str:
-        if self.explorer is None:
-            self.explorer = self.begin(_view(obs, infos), self._game)
-            self._command = None
-        self._observe(obs, infos)
-        self._command = self.explorer.decide()
+        self._command = self._up_to_date(obs, infos).decide()
         return self._command
+
+    def watch_step(self, obs: str, info: dict[str, Any], command: str) -> None:
+        """Learn from a step that a branch inherits, as from one of its own."""
+        self._up_to_date(obs, info)
+        self._command = command
+
+    def _up_to_date(self, obs: str, info: dict[str, Any]) -> Explorer:
+        if self.explorer is None:
+            self.explorer = self.begin(_view(obs, info), self._game)
+            self._command = None
+        self._observe(obs, info)
+        return self.explorer
 
     def episode_over(self, obs: str, info: dict[str, Any]) -> None:
         self._observe(obs, info)

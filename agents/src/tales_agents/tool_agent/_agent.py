@@ -57,8 +57,8 @@ class ToolAgent(Agent):
         self._history = History(self._system_prompt, own.compact_at)
         self._waiting: deque[ToolCall] = deque()
         """The last reply's calls that have no result yet."""
-        self._playing: tuple[ToolCall, str] | None = None
-        """The call that the game is to answer, and its command."""
+        self._playing: tuple[ToolCall | None, str] | None = None
+        """The call that the game is to answer, and its command. An inherited step has no call."""
         self._score: int | None = None
         self.model = Model(**flags)
         self.game_map = GameMap()
@@ -134,6 +134,11 @@ class ToolAgent(Agent):
             self._ask()
         return command
 
+    def watch_step(self, obs: str, info: dict[str, Any], command: str) -> None:
+        """Tell the model of an inherited step in text, as a provider may refuse a made-up call."""
+        self._observe(obs, RESTARTING in obs, info)
+        self._playing = None, command
+
     def episode_over(self, obs: str, info: dict[str, Any]) -> Any:
         if self._playing:
             self._observe(obs, info["won"] or info["lost"] or RESTARTING in obs, info)
@@ -160,7 +165,10 @@ class ToolAgent(Agent):
         else:
             self.game_map.record(command, obs)
         history.steps.append(f"> {command}\n{text}")
-        history.add_result(call, text or "(The game says nothing.)")
+        if call:
+            history.add_result(call, text or "(The game says nothing.)")
+        else:
+            history.say(history.steps[-1])
 
     def _next_command(self) -> str | None:
         """Carry out the waiting calls, as far as the first that is a move."""

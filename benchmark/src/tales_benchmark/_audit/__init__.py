@@ -8,7 +8,7 @@ from typing import Any, Literal
 from tales.episode import Episode
 from tales.errors import EngineError, StoreError, Unavailable, UsageError
 from tales.store import EpisodeLog, Manifest, Run, RunSettings
-from tales_benchmark._audit.agents import agent_builder, rerun_agent, why_it_may_differ
+from tales_benchmark._audit.agents import agent_builder, rerun_agent, took_over, why_it_may_differ
 from tales_benchmark._interop import tale_suite
 from tales_benchmark._interop.tale_suite.to_records import CONTRADICTION
 from tales_benchmark._interop.tale_suite.tolerance import tolerated
@@ -105,6 +105,8 @@ def _audit(
     header = log.header
     if header.game_seed != settings.seed_of(header.repeat, header.variant):
         return edited or Finding("the log was edited: it is of another run, game, repeat or seed.")
+    if header.inherited > min(settings.at_step or 0, len(log.steps)):
+        return edited or Finding("the log was edited: it inherits more steps than its run does.")
     seed = settings.params.get("seed")
     if isinstance(seed, int) and header.agent_seed not in (None, seed + header.repeat):
         return edited or Finding(
@@ -153,7 +155,8 @@ def _check_agent(
 ) -> Finding | None:
     if agent is None or agent.problem is None:
         return None
-    if log.header.parent in manifest.branched_from:  # its score is never shown as the agent's alone
+    # Its score is never shown as the agent's alone.
+    if log.header.parent in manifest.branched_from and not took_over(log, manifest.settings):
         return Finding(f"{agent.problem}; but {excuse}, which had other settings.", "AGENT NOT CHECKED")
     if excuse:  # it may be true, so this is no mismatch; anyone can claim it, so this is no pass
         return Finding(f"{agent.problem}; but {excuse}.", "NOT CHECKED")

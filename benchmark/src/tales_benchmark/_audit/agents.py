@@ -62,9 +62,14 @@ def rerun_agent(build: Callable[[], Any], log: EpisodeLog, settings: RunSettings
     return rerun
 
 
+def took_over(log: EpisodeLog, settings: RunSettings) -> bool:
+    """Whether all that it has of its parent is the steps up to `--at-step`, so that the rest is checked."""
+    return log.header.parent == (settings.branch_of or "").partition("/")[0]
+
+
 def why_it_may_differ(log: EpisodeLog, settings: RunSettings) -> str | None:
     """Why an honest log might differ from what its agent does here."""
-    if log.header.parent:
+    if log.header.parent and not took_over(log, settings):
         return f"it continues the run {log.header.parent}"
     if (builds := set(log.agent_builds)) == {None}:
         return f"it does not say which build of {settings.agent} played, or a user's agent has that name"

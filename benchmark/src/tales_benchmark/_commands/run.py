@@ -15,8 +15,7 @@ from tales.adapter import Protocol, Split
 from tales.agent import Assist
 from tales.errors import UsageError
 from tales_benchmark._agent_files import load_agent_files
-from tales_benchmark._runner.lineage import AUTO
-from tales_benchmark._runner.options import Executor, RunOptions
+from tales_benchmark._runner.options import AUTO, Executor, RunOptions
 from tales_hosting import AgentSpec, Source, agent_names, find_agent, outside_episodes
 from tales_hosting.arguments import added_by, option_strings
 from tales_hosting.commandline import DISGUISE, ENGINE_OPTION, handle_stop_signals, say, show_logs
@@ -184,6 +183,12 @@ def _add_run_flags(parser: argparse.ArgumentParser, lenient: bool = False) -> No
         const=AUTO,
         metavar="RUN",
         help="reuse the steps of a run: its folder or id, or a W&B id (alone: the longest match)",
+    )
+    flag(
+        "--at-step",
+        type=int,
+        metavar="N",
+        help="take over after step N of that run, or of an episode's file, whichever agent played it",
     )
     flag("--same-run", action="store_true", help="resume though the model's address has changed")
     flag("-f", "--force-failed", action="store_true", help="go on with the episodes that failed")

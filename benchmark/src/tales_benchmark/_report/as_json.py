@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from tales_benchmark._report.behaviour import Behaviour, curve
+from tales_benchmark._report.caveats import gained
 from tales_benchmark._report.foreknowledge import evidence_json
 from tales_benchmark.results import EpisodeResult, RunResult
 
@@ -25,6 +26,7 @@ def run_json(result: RunResult, label: str) -> dict[str, Any]:
         **identity_json(result, label),
         "overall": result.overall,
         "ci95": result.ci95,
+        "gained": gained(result),
         "learning": result.learning and asdict(result.learning),
         "suite": result.suite and result.suite.name,
         "groups": result.groups,
@@ -78,6 +80,8 @@ def episode_json(episode: EpisodeResult) -> dict[str, Any]:
         "attempt": episode.attempt,
         "status": episode.status,
         "steps": episode.steps,
+        "inherited": episode.inherited,
+        "inherited_score": episode.inherited_score,
         "highscore": episode.highscore,
         "final_score": episode.final_score,
         "max_score": episode.max_score,

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from tales.registry import SUITE
+from tales_benchmark._report.behaviour import curve
 from tales_benchmark._report.wording import commands, count, percent, some, spending, step_limit
 from tales_benchmark._results.completion import State
 from tales_benchmark._results.diagnosis import advice
@@ -74,7 +75,7 @@ def shortfalls(result: RunResult) -> list[str]:
     whole = result.suite.episodes if result.suite else 0
     found = {
         f"unfair, as it played {commands(result.special_commands, UNFAIR)}": result.unfair,
-        "a branch, with steps played under other settings": result.manifest.is_branch,
+        _branch(result): result.manifest.is_branch,
         f"part of the suite: {whole - result.narrowed:,} of its {count(whole, 'episode')}": result.narrowed,
         f"not the suite's {' or '.join(result.altered)}": result.altered,
         f"incomplete: {finished:,} of {total} finished, {gaps}": gaps,
@@ -85,6 +86,20 @@ def shortfalls(result: RunResult) -> list[str]:
         f"{replies['cut_off']:,} of {replies['total']:,} replies cut off": replies["cut_off"],
     }
     return [words for words, applies in found.items() if applies]
+
+
+def _branch(result: RunResult) -> str:
+    if (step := result.settings.at_step) is None:
+        return "a branch, with steps played under other settings"
+    gain = "" if (more := gained(result)) is None else f", which added {percent(more)} to the score"
+    return f"a branch of {result.settings.branch_of} after step {step}{gain}"
+
+
+def gained(result: RunResult) -> float | None:
+    """What a branch has added to the overall score since its agent took over."""
+    if result.settings.at_step is None or not (scores := curve(result)):
+        return None
+    return scores[-1] - scores[min(result.settings.at_step, len(scores) - 1)]
 
 
 def qualifiers(result: RunResult) -> str:

@@ -44,17 +44,18 @@ def diagnose(log: EpisodeLog) -> Diagnosis:
         if step.score > best:
             best = step.score
             progress.append((step.step, best))
-    looping = looping_steps(log.steps)
-    found = faults(log)
+    inherited = log.header.inherited  # another agent's mistakes
+    own, found = log.steps[inherited:], faults(log)[inherited:]
+    looping = {number for number in looping_steps(log.steps) if number > inherited}
     return Diagnosis(
         progress=tuple(progress),
-        deaths=sum(step.lost and not step.won for step in log.steps),
-        restarts=sum(step.restart is not None for step in log.steps),
+        deaths=sum(step.lost and not step.won for step in own),
+        restarts=sum(step.restart is not None for step in own),
         rejected=None if "unknown" in found else found.count("rejected"),
         no_command=found.count("no-command"),
-        multiline=sum(step.skipped == "multiline" for step in log.steps),
-        thoughts=sum(step.skipped == "thought" for step in log.steps),
-        incidents=sum(step.skipped == "incident" for step in log.steps),
+        multiline=sum(step.skipped == "multiline" for step in own),
+        thoughts=sum(step.skipped == "thought" for step in own),
+        incidents=sum(step.skipped == "incident" for step in own),
         loops=sum(number - 1 not in looping for number in looping),
         looping=len(looping),
         last_progress=progress[-1][0] if progress and log.opening and best > log.opening.score else 0,

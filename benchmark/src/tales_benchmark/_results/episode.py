@@ -62,6 +62,10 @@ class EpisodeResult:
     """How many steps played a chain, a debugging verb, a save and so on. `None` without its adapter."""
     opening_score: int = field(default=0, repr=False)
     """The points that the game starts with."""
+    inherited: int = field(default=0, repr=False)
+    """How many of its steps another agent had played when this one took over."""
+    inherited_score: int = field(default=0, repr=False)
+    """The high score after those."""
 
     @property
     def series(self) -> str:
@@ -103,6 +107,8 @@ class EpisodeResult:
             foreknowledge=foreknowledge,
             special_commands=special_commands(log, protocol),
             attempt=log.header.attempt,
+            inherited=log.header.inherited,
+            inherited_score=max([0, *(step.score for step in log.steps[: log.header.inherited])]),
             reflection=reflection_of(log),
             score_changes=tuple((step, new) for step, (old, new) in enumerate(scores, 1) if new != old),
             env=log.header.game,

@@ -105,6 +105,8 @@ class _Player:
             request = next((messages for _, messages, _ in log.requests()), [])
             self._see(" ".join([log.header.game, *(message.content for message in request)]), set())
         signs, moves = list(self._unseen_words(log)), dict(self._blind_moves(log))
+        signs = [sign for sign in signs if sign.step > log.header.inherited]
+        moves = {step: move for step, move in moves.items() if step > log.header.inherited}
         for step, move in moves.items():
             if move.real:
                 reason = (

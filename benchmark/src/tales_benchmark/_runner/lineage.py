@@ -12,13 +12,13 @@ from tales.store import EpisodeLog, Header, Manifest, Record, Run, RunSettings, 
 from tales_benchmark._interop import tale_suite
 from tales_benchmark._interop.weights_and_biases import parents as wandb_parents
 from tales_benchmark._results.finding import find_readable_runs
+from tales_benchmark._runner.branch import Branch
 from tales_benchmark._runner.inherit import DIFFERS
-from tales_benchmark._runner.options import RunOptions
+from tales_benchmark._runner.options import AUTO, RunOptions
 from tales_hosting import RunMatcher
 
 log = logging.getLogger("tales")
 
-AUTO = "auto"
 _PROMPT = "system_prompt_sha256"
 _SAME_PLAY = {"nb_steps", "learning"}
 """A run that differs from its parent only in these is no branch: the same agent chose every step."""
@@ -36,6 +36,7 @@ class Lineage:
     """Those of a parent that was named."""
     stored: RunSettings | None = None
     """Those under which the run is stored already. They may say less than `current`."""
+    branch: Branch | None = None
 
     @property
     def settings(self) -> RunSettings:
@@ -43,6 +44,8 @@ class Lineage:
 
     def parent_episode(self, header: Header) -> tuple[Run, EpisodeLog] | None:
         """The longest of the parents' episodes; one with the same prompt comes first."""
+        if self.branch:
+            return (self.branch.parent, start) if (start := self.branch.start(header)) else None
         if header.attempt:  # the parent's had another memory
             return None
         found = [
@@ -53,7 +56,7 @@ class Lineage:
         return max(found, key=lambda pair: (not self.other_prompt(pair[0]), len(pair[1].steps)), default=None)
 
     def other_prompt(self, parent: Run) -> bool:
-        return _PROMPT in self.current.differences(parent.manifest.settings)
+        return not self.branch and _PROMPT in self.current.differences(parent.manifest.settings)
 
     def with_parent(self, manifest: Manifest, parent: Run, records: Sequence[Record]) -> Manifest:
         """The new run's manifest, once an episode has inherited `records` from `parent`."""
@@ -64,7 +67,7 @@ class Lineage:
         warnings = list(theirs.warnings)
         if self.other_prompt(parent):
             warnings.append(f"The steps inherited from {name} had another system prompt.")
-        if branch and name not in manifest.branched_from:
+        if branch and not self.branch and name not in manifest.branched_from:
             why = (
                 "had another system prompt" if self.other_prompt(parent) else "had other settings or answers"
             )
@@ -86,9 +89,21 @@ def _without_reflection(run: Run, past: EpisodeLog) -> EpisodeLog:
     return past
 
 
+def find_branch(options: RunOptions, nearby: list[Run]) -> Branch | None:
+    name, step = options.continue_from, options.at_step
+    if not (name and step):
+        return None
+    if name.endswith(".jsonl") and Path(name).is_file():
+        return Branch.of_file(Path(name), step)
+    return Branch.of_run(_find_named(name, nearby, options.log_dir), name, step)
+
+
 def find_lineage(
-    matcher: RunMatcher, games: Sequence[str], options: RunOptions, nearby: list[Run]
+    matcher: RunMatcher, games: Sequence[str], options: RunOptions, nearby: list[Run], branch: Branch | None
 ) -> Lineage:
+    if branch:
+        stored = matcher.find(matcher.settings, nearby)
+        return Lineage(matcher.settings, [branch.parent], (), stored and stored.manifest.settings, branch)
     settings, comparable = matcher.settings, [matcher.comparable(run) for run in nearby]
     if settings.learning and options.continue_from:
         log.warning("--continue-from gives steps only to each agent's first attempt.")
@@ -172,7 +187,8 @@ def _find_named(name: str, nearby: list[Run], log_dir: Path) -> list[Run]:
 def _named(settings: RunSettings, games: Sequence[str], options: RunOptions, runs: list[Run]) -> Lineage:
     def inherit(parent: RunSettings) -> RunSettings:
         seed = parent.game_seed if settings.game_seed is None else settings.game_seed
-        return settings.model_copy(update={"protocol": parent.protocol, "game_seed": seed})
+        kept = parent.model_dump(include={"protocol", "branch_of", "at_step"})
+        return settings.model_copy(update=kept | {"game_seed": seed})
 
     # A log folder may be named, and holds the new run too once that has begun.
     others = [run for run in runs if run.manifest.settings.id != inherit(run.manifest.settings).id] or runs
@@ -180,7 +196,8 @@ def _named(settings: RunSettings, games: Sequence[str], options: RunOptions, run
     inherited = inherit(parent.manifest.settings)
     if mismatch := _mismatch(inherited, parent):
         raise UsageError(
-            f"Can't continue {parent.folders[0]}: {_show(mismatch)}. Use its settings, or start a new run."
+            f"Can't continue {parent.folders[0]}: {_show(mismatch)}. Use its settings, or add "
+            "--at-step N to take over after that step."
         )
     parents = [run for run in others if not _mismatch(inherited, run)]
     played = [game for game in games if any(game in run.manifest.games for run in parents)]

@@ -13,6 +13,8 @@ from tales.errors import UsageError
 from tales.limits import require_within
 
 Executor = Literal["local", "ray"]
+AUTO = "auto"
+"""`--continue-from` with no run named."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +37,7 @@ class RunOptions:
     tag: str | None = None
     log_dir: Path = Path("logs")
     continue_from: str | None = None
+    at_step: int | None = None
     same_run: bool = False
     force_failed: bool = False
     force_all: bool = False
@@ -52,7 +55,7 @@ class RunOptions:
 
     def __post_init__(self) -> None:
         minimums = dict.fromkeys(
-            ("nb_steps", "repeats", "attempts", "instances", "concurrency", "max_calls"), 1
+            ("nb_steps", "repeats", "attempts", "instances", "concurrency", "max_calls", "at_step"), 1
         )
         for name, least in (minimums | dict.fromkeys(("game_seed", "max_cost", "max_tokens"), 0)).items():
             if (value := getattr(self, name)) is not None and not value >= least:
@@ -74,6 +77,10 @@ class RunOptions:
             )
         if self.vary_games and (self.instances or 1) > 1:
             raise UsageError("--vary-games and --instances both choose the instance. Use one of them.")
+        if self.at_step and self.continue_from in (None, AUTO):
+            raise UsageError("--at-step needs the run to take over from. Add --continue-from RUN.")
+        if self.at_step and self.attempts:
+            raise UsageError("--at-step takes over in one episode, and can't go with --attempts.")
         if self.ray_address and self.executor != "ray":
             raise UsageError("--ray-address has no effect without --executor ray. Add that.")
         _ = self.shard_of

@@ -13,7 +13,7 @@ from tales.errors import StoreError, Unavailable, UsageError
 from tales.limits import require_within
 from tales.store import MANIFEST, Header, Manifest, Run, RunSettings, find_runs
 from tales.suites import Suite, load_suite
-from tales_benchmark._runner.lineage import Lineage, find_lineage
+from tales_benchmark._runner.lineage import Lineage, find_branch, find_lineage
 from tales_benchmark._runner.options import RunOptions
 from tales_hosting import AgentSpec, RunMatcher, agent_build
 
@@ -38,12 +38,14 @@ class Plan:
 
     @property
     def attempts(self) -> int:
-        suite = self.settings.suite
+        suite = self.settings.suite if self.settings.learning else None
         return self.options.attempts or (suite and suite.attempts) or 1
 
     def instances(self, game: str, count: int | None = None) -> Sequence[int]:
         """Those to play, of a game that has `count` if that is known."""
         suite, most = self.settings.suite, self.options.instances
+        if branch := self.lineage.branch:
+            return list(branch.places[game])[:most]
         if suite is None:
             return range(min(most or 1, count or most or 1))
         chosen = suite.games[game].instances[:most]
@@ -98,9 +100,8 @@ class Plan:
     def manifest(self, located: Mapping[str, Instances], unavailable: dict[str, str]) -> Manifest:
         """The run's manifest, given what `locate` found."""
         planned = self.planned({game: instances.count for game, instances in located.items()})
-        instances = (
-            1 + max(map(max, planned.values())) if self.settings.suite else self.options.instances or 1
-        )
+        by_place = self.settings.suite or self.lineage.branch
+        instances = 1 + max(map(max, planned.values())) if by_place else self.options.instances or 1
         return Manifest(
             **self.identity,
             games={game: registry.env2task[game] for game in self.games},
@@ -117,6 +118,29 @@ class Plan:
     def episodes(self, manifest: Manifest) -> list[Header]:
         """The episodes of this shard, in the games that can be played."""
         return list(self.headers({game: manifest.repeats_of(game) for game in manifest.sources}))
+
+    def require_starts(self) -> None:
+        """Each episode of a branch has steps to start with, and they are those that it began with."""
+        step, reached = self.settings.at_step or 0, 0
+        if step >= (limit := max(self.settings.step_limit(game) or 0 for game in self.games)):
+            raise UsageError(f"No step is left after step {step}, as the limit is {limit}. Raise --nb-steps.")
+        whole = replace(self, options=replace(self.options, shard=None))
+        for header in whole.headers(self.planned(dict.fromkeys(self.games))):
+            if (parent := self.lineage.parent_episode(header)) is None:
+                raise UsageError(
+                    f"{self.options.continue_from} has no steps for {header.key}. Ask for fewer games, "
+                    "instances or repeats."
+                )
+            start = [each.command for each in parent[1].steps[: parent[1].header.inherited]]
+            reached = max(reached, len(start))
+            own = self.stored.episode(header.key) if self.stored and not self.options.force_all else None
+            if own and any(each.command != command for each, command in zip(own.steps, start, strict=False)):
+                raise UsageError(
+                    f"{own.path} began with other steps than its parent has now. Add --tag NAME to start a "
+                    "new branch."
+                )
+        if self.lineage.branch and reached < step:
+            raise UsageError(f"The parent's episodes end by step {reached}. Give an earlier --at-step.")
 
     def locate(self) -> tuple[dict[str, Instances], dict[str, str]]:
         """The games that can be played, downloaded if need be, and why the others can't."""
@@ -143,24 +167,30 @@ def make_plan(
 ) -> Plan:
     """`models` are those that the agent's files built as they were imported."""
     suite = None if options.suite is None else load_suite(options.suite)
-    games = _narrow(suite, options.envs) if suite else _select(options)
+    damaged: list[StoreError] = []
+    nearby = find_runs([options.log_dir], on_error=damaged.append)
+    if branch := find_branch(options, nearby):
+        games = branch.games(options.envs)
+    else:
+        games = _narrow(suite, options.envs) if suite else _select(options)
     run = {name: getattr(options, name) for name in ("game_seed", "vary_games", "tag", "max_calls")}
     run |= {"nb_steps": options.nb_steps or 100, "split": options.split or "test"}
     run["options"] = registry.options_by_framework(options.engine_options, games)
     run["learning"] = bool(options.attempts or (suite and suite.attempts))
     if suite:
         run |= _under(suite, options, run["options"])
+    run["protocol"] = options.protocol or "standard"
+    if branch:
+        run |= branch.settings(options, run)
     for game in games:
         registry.options_of(game, run["options"])  # refuses a game before anything is spent
     named = () if registry.hiding_option(run["options"]) else options.envs
     given, agent = agent, replace(agent, run_flags=_run_flags(options) | {"envs": list(named)})
-    identity = agent.identify(protocol=options.protocol or "standard", assists=options.assists, **run)
+    identity = agent.identify(assists=options.assists, **run)
     require_within("episodes", len(games) * options.repeats, "The run")
-    damaged: list[StoreError] = []
-    nearby = find_runs([options.log_dir], on_error=damaged.append)
     identity = identity._replace(models=[*models, *identity.models] or _named_model(agent))
     matcher = RunMatcher(identity, same_run=options.same_run, dry_run=dry_run)
-    lineage = find_lineage(matcher, games, options, nearby)
+    lineage = find_lineage(matcher, games, options, nearby, branch)
     settings = lineage.settings
     if lineage.games and not options.envs:
         games = [game for game in games if game in lineage.games]
@@ -178,7 +208,10 @@ def make_plan(
     for error in damaged if any(options.log_dir.glob(f"*/{MANIFEST}")) else ():
         log.warning(str(error))
     recorded = matcher.recorded(settings, stored)
-    return Plan(agent, identity.sample, options, settings, games, lineage, stored, recorded, identity.models)
+    plan = Plan(agent, identity.sample, options, settings, games, lineage, stored, recorded, identity.models)
+    if settings.at_step:
+        plan.require_starts()
+    return plan
 
 
 def _edited(games: Sequence[str], stored: Collection[str]) -> list[str]:

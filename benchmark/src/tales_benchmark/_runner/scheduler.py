@@ -14,6 +14,7 @@ from tales_benchmark._executors.local import Executor, LocalExecutor, Task, Work
 from tales_benchmark._executors.ray.executor import RayExecutor
 from tales_benchmark._observer import Observers
 from tales_benchmark._runner.backlog import later_attempts
+from tales_benchmark._runner.branch import handed_over
 from tales_benchmark._runner.inherit import inherit
 from tales_benchmark._runner.plan import Plan
 from tales_benchmark._runner.threads import share_out
@@ -92,7 +93,9 @@ class Scheduler:
                 if (lost := lost + 1) == _WORKERS_LOST:
                     return sink.append(failure(error, self.plan.agent.flags))
             except MemoryLost as error:
-                if not (earlier or file.past.records):  # it is not about this log, so a new one is no cure
+                inherited = file.past.header.inherited
+                played = file.past.steps[inherited:] if inherited else file.past.records
+                if not (earlier or played):  # it is not about this log, so a new one is no cure
                     raise
                 self._start_again(first, file, error)
             except RunStopped:
@@ -119,9 +122,9 @@ class Scheduler:
     def _open(self, header: Header) -> EpisodeFile:
         """The episode's file. A new one starts with what another shard or a parent has of it."""
         alone = len(self.stored.folders) == 1 and not self.plan.lineage.parents
-        if alone or header.series in self._restarted:
+        if alone:
             return self.writer.episode(header)
-        own = self.stored.episode(header.key)
+        own = None if header.series in self._restarted else self.stored.episode(header.key)
         if not (own and own.status == "finished") and (file := self._inherit(header, own)):
             return file
         if own and own.path and self.writer.folder not in own.path.parents:
@@ -140,13 +143,21 @@ class Scheduler:
 
     def _inherit(self, header: Header, own: EpisodeLog | None) -> EpisodeFile | None:
         """A new file with a parent's steps, if those are more than the episode's own."""
-        if (parent := self.plan.lineage.parent_episode(header)) is None or self._tried_a_parent(header):
+        if (parent := self.plan.lineage.parent_episode(header)) is None:
             return None
         run, past = parent
+        again, recalls = (
+            header.series in self._restarted or self._tried_a_parent(header),
+            can_resume(self.plan.sample),
+        )
+        if inherited := past.header.inherited:  # a branch never starts from before its step
+            past = handed_over(past, inherited) if again or not recalls else past
+        elif again:
+            return None
         if own and len(own.steps) >= min(len(past.steps), self.plan.steps(header)):
             return None
         records = inherit(past, self.plan.settings, self.located[header.game].source, self.engines)
-        if records[-1].type != "end" and not can_resume(self.plan.sample):
+        if records[-1].type != "end" and not (recalls or inherited):
             log.warning(f"{header.key} is played from the start: the agent can't recall a parent's steps.")
             return None
         with self._manifest_lock:
@@ -155,7 +166,9 @@ class Scheduler:
             ) != self.writer.manifest:
                 self.writer.save(manifest)
             self.writer.supersede([header.key], restarted=True)  # begun before --continue-from was added
-        file = self.writer.episode(header.model_copy(update={"parent": run.manifest.id}), records)
+        inherited = min(inherited, sum(record.type == "step" for record in records))
+        header = header.model_copy(update={"parent": run.manifest.id, "inherited": inherited})
+        file = self.writer.episode(header, records)
         self.announce(file.past.header, records)
         return file
 

@@ -76,6 +76,10 @@ class Agent:
     Before that, each finished attempt is brought back by `reset`, `restore` and `episode_over`. Define it in
     the class that defines `act`. An agent with neither starts an interrupted episode, or its attempts, again.
 
+    In a branch (`--at-step`) it takes over from another agent. It learns of the inherited steps through
+    `watch_step(obs, info, command)`, called in place of `act` for each, or else through `restore`. With
+    neither, its first observation is the transcript so far. `info["inherited_steps"]` is their number.
+
     Example:
         class Looker(tales.Agent):
             def act(self, obs, reward, done, infos):

@@ -118,7 +118,8 @@ class Harness(Agent):
         from tales_mcp._connection import Connection  # slow, so mistakes are reported first
 
         self._step, self._rejection, self._seconds_left = None, None, self._time_limit
-        limit = f"You have {self._nb_steps} steps. " if self._nb_steps else ""
+        inherited = infos.get("inherited_steps", 0)
+        limit = f"You have {self._nb_steps - inherited} steps. " if self._nb_steps else ""
         prompt = (
             "Play this text adventure, and score as many points as you can. Send each command with the tool "
             f"play_action, which costs a step. {limit}Keep playing until it answers GAME OVER. "

@@ -53,6 +53,10 @@ class RunSettings(Model):
     """Whether one agent makes several attempts in a row, however many."""
     max_calls: int | None = Field(default=None, exclude_if=lambda most: most is None)
     """The model calls after which an episode ends."""
+    branch_of: str | None = Field(default=None, exclude_if=lambda parent: parent is None)
+    """The id of the run that the agent took over from, or `ID/KEY` for one of its episodes."""
+    at_step: int | None = Field(default=None, exclude_if=lambda step: step is None)
+    """The step after which it took over."""
     files: dict[str, str] = Field(default={}, exclude_if=lambda files: not files)
     """For each flag that names files, a hash of their content. It takes the flag's place in the id."""
     aliases: dict[str, str] = Field(default={}, exclude_if=lambda aliases: not aliases)

@@ -72,7 +72,7 @@ class Manifest(Model):
 
         A run that only has another limit on steps than its parent, or attempts, is no branch.
         """
-        return bool(self.branched_from)
+        return bool(self.branched_from or self.settings.at_step)
 
     def repeats_of(self, game: str) -> dict[int, int]:
         """Look up what is planned of a game.

@@ -128,6 +128,8 @@ class Header(Model):
     """A hash of the code of the built-in agent that began it. See `EpisodeLog.agent_builds`."""
     parent: str | None = None
     """The run that its first steps come from."""
+    inherited: int = Field(default=0, ge=0, exclude_if=lambda steps: not steps)
+    """How many steps another agent had played when this one took over."""
 
     @property
     def key(self) -> str:

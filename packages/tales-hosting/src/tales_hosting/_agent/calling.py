@@ -53,13 +53,17 @@ def can_resume(agent: object) -> bool:
         Whether it is `replayable` or has `restore`. An inherited `restore` does not count if subclasses
         add both an `act` and a state of their own, of which it knows nothing.
     """
+    return is_replayable(agent) or has_restore(agent)
+
+
+def has_restore(agent: object) -> bool:
     heirs = list(takewhile(lambda owner: "restore" not in vars(owner), type(agent).__mro__))
     added = {name: value for heir in heirs for name, value in vars(heir).items()}
     data = (name for name, value in added.items() if not (name.startswith("__") or hasattr(value, "__get__")))
     has_state = "__init__" in added or "reset" in added or not all(hasattr(Agent, name) for name in data)
     has_state |= any(_keeps_state(value) for heir in heirs for value in vars(heir).values())
     is_outgrown = "act" in added and has_state and object not in heirs
-    return is_replayable(agent) or (hasattr(agent, "restore") and not is_outgrown)
+    return hasattr(agent, "restore") and not is_outgrown
 
 
 def _keeps_state(member: object) -> bool:

@@ -21,7 +21,7 @@ from tales_hosting._agent.calling import (
     MemoryLost,
     call_act,
     call_hook,
-    can_resume,
+    has_restore,
     is_replayable,
     reported_call,
 )
@@ -112,9 +112,12 @@ class Player:
     ) -> None:
         self._attempt = {"attempt": past.header.attempt} if learning else {}
         self.episode, self.past, self.journal = episode, past, journal
+        self._inherited = past.header.inherited
         with self._calling():
             self.agent = build()
         self.replayable = is_replayable(self.agent)
+        # To resume, `restore` is given all the steps, so it must not have been shown some already.
+        self._watches = hasattr(self.agent, "watch_step") and (self.replayable or not has_restore(self.agent))
         self._reset_at = -1
 
     def play_on(self) -> None:
@@ -132,7 +135,9 @@ class Player:
 
     def catch_up(self) -> None:
         def follow(stored: Step) -> None:
-            if self.replayable and self.act_again() != stored.command:
+            if self.is_inherited(stored):
+                self.watch(stored)
+            elif self.replayable and self.act_again() != stored.command:
                 raise MemoryLost(f"On replay the agent chose another command at step {stored.step}.")
 
         self.reset_if_new()
@@ -146,6 +151,17 @@ class Player:
         else:
             self._play_stored_choice()
             self._restore_memory()
+
+    def is_inherited(self, stored: Step) -> bool:
+        return stored.step <= self._inherited
+
+    def watch(self, stored: Step) -> None:
+        """Before a step that another agent played. One with no `watch_step` is told of them all later."""
+        if self._watches or stored.step == 1:
+            self.reset_if_new()
+        if self._watches:
+            with self._calling():
+                call_hook(self.agent, "watch_step", self.episode.observation, self._info(), stored.action)
 
     def take_step(self) -> None:
         began = time.monotonic()
@@ -179,15 +195,25 @@ class Player:
     def _act(self) -> tuple[str, Any]:
         episode = self.episode
         info, ended = self._info(), bool(episode.steps) and episode.steps[-1].restart is not None
+        observation = episode.observation
+        if 0 < len(episode.steps) == self._inherited and not self._watches:
+            if has_restore(self.agent):
+                self._restore()
+            else:  # all that any agent is sure to read is its observation
+                played = (f"> {step.command}\n{step.next_observation.strip()}" for step in episode.steps)
+                observation = "\n\n".join([episode.opening.text.strip(), *played])
         with self.journal.limited(), self._calling():
             if not self.replayable:  # it may call a model by itself, and tell us only afterwards
                 self.journal.require_calls_left()
-            return call_act(self.agent, episode.observation, info["score"], ended, info)
+            return call_act(self.agent, observation, info["score"], ended, info)
 
     @contextmanager
     def _calling(self) -> Iterator[None]:
         """Around all of the agent's code. A model call in it belongs to the coming step, live or replayed."""
-        self.journal.begin(len(self.episode.steps) + 1, self.episode.observation)
+        if len(self.episode.steps) < self._inherited:  # the coming step is the first of its own
+            self.journal.begin(self._inherited + 1, self.past.observation(self._inherited + 1))
+        else:
+            self.journal.begin(len(self.episode.steps) + 1, self.episode.observation)
         with self.journal.active():
             yield
         if self.journal.stopped:  # what the agent fell back on must not be played
@@ -197,6 +223,7 @@ class Player:
         info = WatchedInfo(self.episode.info, **self._attempt)
         if "simulator" in self.episode.assists:
             info["simulator"] = partial(simulate, self.episode)
+        info.update({"inherited_steps": self._inherited} if self._inherited else {})
         info.on_missing = self._note_missing
         return info
 
@@ -239,19 +266,19 @@ class Player:
             play_step(self.episode, command, self.journal.sink)
 
     def _restore_memory(self) -> None:
+        if len(self.episode.steps) == self._inherited:  # it has played none
+            return
+        if has_restore(self.agent):
+            self._restore()
+        elif self._attempt or not self.episode.over:
+            raise MemoryLost(NO_WAY_BACK)
+
+    def _restore(self) -> None:
         steps = self.episode.steps
-        if not can_resume(self.agent):
-            if steps and (self._attempt or not self.episode.over):
-                raise MemoryLost(NO_WAY_BACK)
-            return
-        if not steps:
-            return
         seen = [self.episode.opening.text, *(step.next_observation for step in steps)]
         replies = {call.step: call.reply.text for call in self.past.calls}
         memory = [
-            PastStep(
-                observation, step.action, step.text, step.score, step.done, replies.get(step.step)
-            )
+            PastStep(observation, step.action, step.text, step.score, step.done, replies.get(step.step))
             for observation, step in zip(seen, steps, strict=False)
         ]
         with self._calling():

@@ -74,6 +74,9 @@ class Rerun:
         self._try(step, partial(self._compare_end, step, stored))
 
     def _compare_step(self, stored: Step) -> None:
+        if self._player().is_inherited(stored):
+            self._player().watch(stored)
+            return
         command = self._player().act_again()
         self._journal.require_all_used()
         if command != stored.command:
