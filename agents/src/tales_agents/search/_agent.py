@@ -31,10 +31,12 @@ class SearchAgent(Agent):
     def __init__(self, *, effort: int = DEFAULT_EFFORT, seed: int = DEFAULT_SEED, **_: Any) -> None:
         self._effort, self._seed = checked_effort(effort), seed
         self._route: tuple[str, ...] = ()
+        self._start: tuple[str, int] | None = None
         self._played = 0
 
     def act(self, obs: str, reward: int, done: bool, infos: dict[str, Any]) -> str:
-        if not self._route:
+        if not self._played and self._start != (obs, infos["moves"]):
+            self._start = obs, infos["moves"]
             with infos["simulator"]() as game:
                 # The points that a game begins with count only after a step.
                 self._route = find_route(game, self._effort, self._seed).commands or ("look",)

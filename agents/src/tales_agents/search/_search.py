@@ -17,7 +17,7 @@ from tales_agents.search._values import Facts, Values
 from tales_hosting.simulator import Moment, Simulator
 
 DEFAULT_EFFORT = 3_000_000
-_LIST_EFFORT = 200
+_LIST_EFFORT = _START_EFFORT = 200
 _FIRST_PATIENCE, _MORE_PATIENCE = 60_000, 1.2
 _KEPT_SNAPSHOTS = 1000
 _RANDOM_WALK = 8
@@ -44,8 +44,9 @@ def find_route(game: Simulator, effort: int = DEFAULT_EFFORT, seed: int = 0) -> 
     Args:
         game: From `tales_hosting.simulator.simulate`. The route begins where it is now, and fits in its
             `steps_left`. It is left where it was.
-        effort: How many steps to simulate, where a list of admissible commands counts as 200. The search
-            stops early at a full win. Shortening the last route comes on top.
+        effort: How many steps to simulate, where a list of admissible commands counts as 200. So does each
+            new start of an engine that restores by replay. The search stops early at a full win. Shortening
+            the last route comes on top.
         seed: For the search's own choices. The same game, effort and seed give the same route.
 
     Returns:
@@ -125,6 +126,8 @@ class _Search:
         waited = game.facts()
         anyway = waited - facts
         for command in commands.choose(view, state.gained_by):
+            if not self._goes_on(self._best):
+                break
             turn, now = self._try(here, command), game.facts()
             if now == waited and command in listed and not (only_moves(command) or only_looks(command)):
                 self._values.unseen.add(command)
@@ -226,7 +229,7 @@ class _Search:
         return self._step(command)
 
     def _restore(self, here: Moment) -> None:
-        self._spent += here.replayed_steps
+        self._spent += 0 if here.replayed_steps is None else _START_EFFORT + here.replayed_steps
         self._game.restore(here)
 
     def _step(self, command: str) -> Turn:

@@ -20,9 +20,9 @@ class Moment:
     _snapshot: Snapshot = field(repr=False)
 
     @property
-    def replayed_steps(self) -> int:
-        """How many steps it takes to restore, which is 0 where the engine can copy its state."""
-        return len(self._snapshot.commands) if self._snapshot.native is None else 0
+    def replayed_steps(self) -> int | None:
+        """How many steps a restore replays from a new start, or `None` if the engine copies its state."""
+        return len(self._snapshot.commands) if self._snapshot.native is None else None
 
 
 class Simulator:
