@@ -219,7 +219,8 @@ class _Search:
         self._restore(self._snapshots.get(start, self._start))
         for command in reversed(commands):
             self._step(command)
-        here = self._snapshots[state] = self._snapshots.pop(state, None) or self._game.snapshot()
+        here = self._snapshots.pop(state) if state in self._snapshots else self._game.snapshot()
+        self._snapshots[state] = here
         if len(self._snapshots) > _KEPT_SNAPSHOTS:
             del self._snapshots[next(iter(self._snapshots))]
         return here
