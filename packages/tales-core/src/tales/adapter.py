@@ -305,6 +305,8 @@ class Adapter(ABC):
     """Whether different games may be played from different threads of one process at once."""
     load_seconds: ClassVar[float] = 0.0
     """About how long a game takes to open. A run starts the slowest first."""
+    has_planner: ClassVar[bool] = False
+    """Whether any of its games has `Game.plan`. Reports then replay them, to show where play went wrong."""
 
     games_per_process: ClassVar[int] = 4
     """Past this many open games a run starts another engine process, up to one for each core.
