@@ -86,12 +86,34 @@ def test_reload_back_and_a_restart_give_the_same_game(visit, site, network):
     ann.page.reload()
     ann.has_played(*TO_THE_KITCHEN)
 
-    ann["#brand"].click()
+    ann.clicks(ann["#brand"])
     ann.sees("#earlier", "10 / 350 · 4 steps")
     go_back(ann.page)
     ann.has_played(*TO_THE_KITCHEN)
 
+    watcher = visit(ann.page.url, beside=ann.page)
+    watcher.presses("Watch an agent")
+    watcher["#agent"].select_option("zero-shot")
+    expect(watcher["#model"]).to_be_hidden()
+    watcher["#agent"].select_option("explorer")
+    watcher.sees("#agent-about", "calls the model tiny")
+    watcher.clicks(watcher["#model"])
+    expect(watcher["#agent-about"]).not_to_contain_text("tiny")
+    asked = site.model.count
+    watcher.presses("Watch")
+    watcher[".command"].first.wait_for()
+    watcher.presses("Stop")
+    watcher.sees("#status", "Stopped")
+
     site.restart()
+    watcher.page.reload()
+    watcher.sees("#status", "Stopped. The server was restarted")
+    played = watcher[".command"].count()
+    watcher.presses("Continue")
+    watcher[".command"].nth(played).wait_for()
+    watcher.presses("Stop")
+    assert site.model.count == asked
+
     ann.plays("take bottle")
     ann.page.reload()
     ann.has_played(*TO_THE_KITCHEN, "take bottle")
@@ -99,6 +121,73 @@ def test_reload_back_and_a_restart_give_the_same_game(visit, site, network):
     ann.sees("#inventory", "bottle")
     ann.sees(".here", "Kitchen")
     assert site.commands_of(ann) == [*TO_THE_KITCHEN, "take bottle"]
+    run = site.log_of(ann).header.run
+    ann.presses("Start again")
+    ann.has_played()
+    ann.plays("look")
+    assert site.log_of(ann).header.run == run
+
+
+@on_one_screen
+def test_no_press_lands_on_a_control_that_has_just_moved_under_it(visit, site, network):
+    ann = visit(network.url).starts("zork1")
+    ann.presses("Hints")
+    hints = ann["#valid button"]
+    first = hints.first.inner_text()
+
+    def new_hints():
+        ann.has_played(first)
+        expect(ann["#valid"]).to_have_attribute("aria-busy", "false")
+
+    ann.taps_twice(hints.first, between=new_hints)
+    with network.holding_answers("/commands"):  # those of the step before stay, and do nothing
+        ann.plays("look")
+        ann.clicks(hints.first)
+        ann.plays("wait")
+    ann.has_played(first, "look", "wait")
+
+    ann.watches("zero-shot", steps=1)
+    wait_until(lambda: site.model.in_flight, 60)
+    ann.taps_twice(ann["#stop"], between=lambda: ann.sees("#status", "Stopped"))
+    ann.page.keyboard.press("Enter")
+    ann.sets_pace("End")  # requests keep their order
+    wait_until(lambda: view_of(site, ann)["pace"] == 10, 60)
+    assert view_of(site, ann)["state"] == "stopped"
+    site.replies.put("look")
+    wait_until(lambda: site.log_of(ann).calls, 60)
+
+    ann.taps_twice(ann["#my-game"], between=lambda: ann.has_played(first, "look", "wait"))
+    expect(ann["#watch"]).to_be_hidden()
+    ann.plays("look")
+    ann.has_played(first, "look", "wait", "look")
+
+
+@on_one_screen
+def test_an_empty_line_can_be_sent(visit):
+    need_games("plundered", "hhgg")
+    ann = visit().starts("plundered")
+    ann.plays("")
+    ann.has_played("")
+    ann.clicks(ann["#brand"])
+    ann.starts("hhgg").plays("")  # nothing asks for it here
+    ann.presses("Hints")
+    ann["#valid button"].first.wait_for()
+    ann.has_played()
+    ann.presses("(empty line)")
+    ann.has_played("")
+
+
+@on_one_screen
+def test_a_restart_is_told_and_the_map_is_of_use_in_landscape(visit):
+    ann = visit().starts("zork1")
+    ann.plays(*TO_THE_KITCHEN, "west", "take sword", "kill me with sword")
+    ann.sees(".outcome", "You lost. The game has started again, in “West of House”.")
+    ann.sees(".here", "West of House")
+    for width, height in ((844, 390), (640, 320)):
+        ann.page.set_viewport_size({"width": width, "height": height})
+        wait_until(lambda: ann.can_see(ann[".outcome"]) and ann.can_see(ann[".here rect + text"]), 60)
+        assert ann["#map"].bounding_box()["height"] > 4 * ann[".here rect"].bounding_box()["height"]
+        assert ann.can_see(ann["#command"])
 
 
 def test_commands_are_played_whole_once_and_in_order_on_a_bad_network(visit, site, network):
@@ -127,6 +216,8 @@ def test_seven_tabs_work_and_none_plays_over_another(visit, site):
     ann.sees("#status", "Waiting for the model")
     watching = [ann, *(visit(ann.page.url, beside=ann.page) for _ in range(5))]
     watching[-1].sees("#status", "Waiting for the model")
+    ann.sets_pace("Home")
+    watching[-1].sees("#pace-shown", "0.0 s")
     seventh = visit(address, beside=ann.page)
     seventh.plays("open mailbox")
     site.replies.put("north")
@@ -189,7 +280,7 @@ def test_the_pace_changes_the_view_stays_and_my_game_is_kept(visit, site):
     ann.sets_pace("Home")
 
     def pace():
-        return json.loads(ask(site, "GET", f"/api/games/{ann.page.url[-32:]}")[1])["pace"]
+        return view_of(site, ann)["pace"]
 
     def agent_plays(count):
         played = ann[".command"].count()
@@ -215,7 +306,7 @@ def test_the_pace_changes_the_view_stays_and_my_game_is_kept(visit, site):
     site.replies.put("look")
     wait_until(lambda: len(site.log_of(ann).calls) == 19, 60)
 
-    ann.page.get_by_role("link", name="Back to your game").click()
+    ann.clicks(ann.page.get_by_role("link", name="Back to your game"))
     ann.has_played("open mailbox")
     ann.plays("take leaflet")
     ann.sees("#inventory", "leaflet")
@@ -241,6 +332,10 @@ def test_games_are_found_by_title_or_id_and_mine_are_listed_to_me_alone(visit, s
     ann = visit()
     jericho = ann["#catalogue section"].filter(has=ann.page.get_by_role("heading", name="Jericho"))
     expect(jericho.get_by_role("button")).to_have_count(54)
+    for nothing in ("qqqq", "???"):
+        ann["#search"].fill(nothing)
+        ann.presses("Watch an agent")
+        ann.sees("#problem", f"No game matches “{nothing}”")
     ann["#search"].fill("zork")
     ann.presses("New game")
     ann.sees("#problem", "4 games match")
@@ -254,14 +349,14 @@ def test_games_are_found_by_title_or_id_and_mine_are_listed_to_me_alone(visit, s
     ann.has_played(MARKUP)
     assert (ann["main img"].count(), ann.page.title()) == (0, "Zork I · TALES")
 
-    ann["#brand"].click()
+    ann.clicks(ann["#brand"])
     ann["#search"].fill("tales/JerichoEnvDetective-v0")
     ann.presses("New game")
     expect(ann["#title"]).to_have_text("Detective")
     ann.plays("north")
-    ann["#brand"].click()
+    ann.clicks(ann["#brand"])
     expect(ann["#earlier b"]).to_have_text(["Detective", "Zork I"])
-    ann["#earlier a"].last.click()
+    ann.clicks(ann["#earlier a"].last)
     ann.has_played(MARKUP)
 
     bob = visit()
@@ -286,7 +381,7 @@ def test_the_keyboard_is_enough_and_the_score_and_the_answer_stay_in_view(visit)
         keys.press(key)
     ann["#valid button"].get_by_text("take bottle", exact=True).press("Enter")
     ann.sees("#valid", "drop bottle")
-    expect(ann["#valid button"].first).to_be_focused()
+    expect(ann["#valid"]).to_be_focused()
 
     ann.opens_map()
     for shown in ("#score", "#command", ".step:last-child .said", ".here rect + text"):
@@ -297,13 +392,15 @@ def test_the_keyboard_is_enough_and_the_score_and_the_answer_stay_in_view(visit)
     assert (kitchen["x"] < outside["x"], kitchen["y"]) == (True, outside["y"])
 
     ann["#watch-this"].press("Enter")
+    expect(ann["#watch-heading"]).to_be_focused()
+    keys.press("Tab")
     expect(ann["#agent"]).to_be_focused()
     keys.press("Escape")
     expect(ann["#watch-this"]).to_be_focused()
 
 
 @on_one_screen
-def test_the_map_shows_scienceworlds_exits(visit):
+def test_the_map_shows_scienceworlds_exits_and_the_hints_reach_every_command(visit, site):
     need_games("ScienceWorldBoil")
     ann = visit().starts("Boil")
     ann.opens_map()
@@ -311,6 +408,27 @@ def test_the_map_shows_scienceworlds_exits(visit):
     ann.plays("open door to kitchen", "go to kitchen", "go to hallway", "look around")
     assert sorted(ann[".room.unseen text"].all_text_contents()) == ["hallway", "outside"]
     assert (ann["#map .passage"].count(), ann["#map .untried"].count()) == (1, 2)
+
+    ann.presses("Hints")
+    expect(ann["#valid"]).to_have_attribute("aria-busy", "false")
+    valid = json.loads(ask(site, "GET", f"/api/games/{ann.page.url[-32:]}/commands")[1])["commands"]
+    reached = ann["#valid"].evaluate(
+        """list => {
+            const reach = () => [...list.children].flatMap((button) => {
+                if (!button.textContent.endsWith(" …")) return button.className ? [] : [button.textContent];
+                button.click();
+                const found = reach();
+                list.firstChild.click();
+                return found;
+            });
+            return reach();
+        }"""
+    )
+    assert len(valid) > 300
+    assert set(reached) == set(valid)
+    ann.presses("focus …")
+    ann.presses("focus on stove")
+    expect(ann[".command kbd"].nth(4)).to_have_text("focus on stove")
 
 
 @on_one_screen
@@ -338,7 +456,7 @@ def test_all_text_has_enough_contrast(visit, site, network, scheme):
     ann.sees("#status", "used all its steps")
     assert low_contrast(ann.page) == []
 
-    ann["#brand"].click()
+    ann.clicks(ann["#brand"])
     ann.presses("New game")
     ann.sees("#problem", "title")
     assert low_contrast(ann.page) == []
@@ -363,7 +481,7 @@ def test_the_page_of_a_disguised_game_does_not_name_it(open_page, tmp_path):
         ann.presses("Watch")
         ann.sees("#status", "used all its steps")
         assert "zork" not in ann["body"].inner_text().lower()
-        ann["#brand"].click()
+        ann.clicks(ann["#brand"])
         expect(ann["#earlier b"]).to_have_text(["A game in disguise"] * 2)
         expect(ann["#catalogue h2"]).to_have_text(["Jericho 54 games"])
     cli.tales("verify", tmp_path)
@@ -374,6 +492,10 @@ def ask(site, method, path, body=None, **headers):
     connection.request(method, path, body, {"Content-Type": "application/json"} | headers)
     with connection.getresponse() as response:
         return response.status, response.read(), response.headers
+
+
+def view_of(site, visitor):
+    return json.loads(ask(site, "GET", f"/api/games/{visitor.page.url[-32:]}")[1])
 
 
 def test_it_answers_only_under_its_own_names(site):
@@ -389,7 +511,7 @@ def test_it_answers_only_under_its_own_names(site):
 def test_bad_requests_are_refused_and_play_nothing(site):
     game = f"/api/games/{'c' * 32}"
     assert ask(site, "PUT", game, '{"game": "zork1"}')[0] == 200
-    bodies = ["", "[]", '{"step": 0, "command": "n"}', '{"step": 1, "command": " "}', b"\xff"]
+    bodies = ["", "[]", '{"step": 0, "command": "n"}', '{"step": 1}', b"\xff"]
     assert [ask(site, "POST", f"{game}/steps", body)[0] for body in bodies] == [400] * len(bodies)
     as_a_form = {"Content-Type": "text/plain"}
     assert ask(site, "POST", f"{game}/steps", '{"step": 1, "command": "n"}', **as_a_form)[0] == 400

@@ -2,6 +2,7 @@
 
 import http.client
 import threading
+import time
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
@@ -27,7 +28,21 @@ class Visitor:
         expect(self[".command kbd"]).to_have_text(list(commands))
 
     def presses(self, name):
-        self.page.get_by_role("button", name=name, exact=True).click()
+        self.clicks(self.page.get_by_role("button", name=name, exact=True))
+
+    def clicks(self, control):
+        """Having had time to see what is under the pointer."""
+        self.page.evaluate("{ const now = Date.now; Date.now = () => now() + 1000; }")
+        control.click()
+
+    def taps_twice(self, control, between):
+        """The page's clock stands still, so this is a double tap however long `between` takes."""
+        control.scroll_into_view_if_needed()
+        box = control.bounding_box()
+        self.page.clock.set_fixed_time(time.time() + 3600)
+        self.page.mouse.click(*(spot := (box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)))
+        between()
+        self.page.mouse.click(*spot)
 
     def starts(self, game):
         self["#search"].fill(game)
@@ -61,7 +76,7 @@ class Visitor:
 
     def opens_map(self):
         if self["#show-map"].is_visible():
-            self["#show-map"].click()
+            self.clicks(self["#show-map"])
         self["#map svg"].wait_for()
 
     def can_see(self, locator):

@@ -219,12 +219,23 @@ def test_the_servers_own_game_is_started_when_none_is_named(serve):
     assert {"title": "Toy Lift", "seed": "3"}.items() <= server.view(BOB, None).items()
 
 
-def test_a_long_list_of_commands_keeps_the_rare_verbs(serve, monkeypatch):
+def test_a_long_list_of_commands_is_given_whole(serve, monkeypatch):
     commands = [*(f"connect {number}" for number in range(400)), "wait"]
     monkeypatch.setattr("toy.Ladder.admissible_commands", lambda _: commands)
     start(server := serve(), ANN)
-    valid = server.valid_commands(ANN)
-    assert (valid["commands"][0], len(valid["commands"]), valid["total"]) == ("wait", 300, 401)
+    assert server.valid_commands(ANN)["commands"] == commands
+
+
+def test_play_by_hand_goes_on_in_one_run_unless_that_is_damaged(serve, logs):
+    for address in (ANN, BOB):
+        start(serve(), address, "up")
+    serve()
+    (run,) = find_runs([logs])
+    assert [log.header.repeat for log in stored(logs)] == [0, 1]
+    assert run.manifest.repeats_of("ToyLadder") == {0: 2}
+    next(logs.glob("*/run.json")).write_text("{")
+    start(serve(), "c3" * 16, "up")
+    assert len(list(logs.glob("*/run.json"))) == 2
 
 
 def test_an_agent_is_built_and_seeded_as_in_a_run(serve, logs):

@@ -4,7 +4,8 @@ import logging
 import os
 import tempfile
 import threading
-from collections import Counter, defaultdict
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from tales._run.episodes import EpisodeFile
@@ -13,7 +14,7 @@ from tales._run.manifest import Manifest
 from tales._run.records import Header
 from tales._run.runs import RunWriter
 from tales.episode import Episode
-from tales.errors import UsageError
+from tales.errors import StoreError, UsageError
 from tales.limits import COUNTS
 from tales.settings import can_write
 
@@ -35,7 +36,6 @@ class Recorder:
         self.log_dir = _choose_log_dir(log_dir)
         """The folder that holds the runs."""
         self._origin = new_origin()
-        self._repeats: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self._lock = threading.Lock()
 
     def begin(
@@ -44,6 +44,7 @@ class Recorder:
         episode: Episode,
         agent_seed: int | None = None,
         agent_build: str | None = None,
+        origin: str | None = None,
     ) -> EpisodeFile:
         """Start storing an episode. Playing a game again makes a repeat of it.
 
@@ -52,6 +53,8 @@ class Recorder:
             episode: An episode with no steps stored yet. From now on it refuses other assists, and `restore`.
             agent_seed: The agent's seed in the first repeat. The header gets that of this repeat.
             agent_build: What `agent_build` gives for the agent that plays.
+            origin: A random name that the caller keeps, so that a later recorder adds to the same run. If
+                that run is full, damaged or in use, the episode goes to one of this recorder's own.
 
         Returns:
             Its file, which already holds the opening.
@@ -60,41 +63,45 @@ class Recorder:
             RunStopped: The file can't be written.
             StoreError: The run's `run.json` has been damaged.
         """
-        game, session = episode.game, episode.session
         episode._play.used.update(settings.assists)
         episode._play.recorded = True
+        settings = settings.model_copy(update={"assists": tuple(sorted(episode._play.used))})
+        add = partial(self._add, settings, episode, agent_seed, agent_build)
         with self._lock:
-            if any(played.total() >= COUNTS["repeats"] for played in self._repeats.values()):
+            with suppress(StoreError):
+                if origin and (file := add(origin)):
+                    return file
+            while not (file := add(self._origin)):
                 self._origin = new_origin()  # a server that stays up goes on in new runs
-                self._repeats.clear()
-            settings = settings.model_copy(
-                update={"origin": self._origin, "assists": tuple(sorted(episode._play.used))}
-            )
-            repeats = self._repeats[settings.id]
-            manifest = Manifest(
-                id=settings.id,
-                settings=settings,
-                games={game: session.framework},
-                sources={game: session.instance.source},
-                repeats=repeats[game] + 1,
-                planned={game: (repeats[game] + 1,)},
-            )
+            return file
+
+    def _add(
+        self, settings: RunSettings, episode: Episode, seed: int | None, build: str | None, origin: str
+    ) -> EpisodeFile | None:
+        """`None` if the run is full, or has the game from another source."""
+        game, framework, source = episode.game, episode.session.framework, episode.session.instance.source
+        settings = settings.model_copy(update={"origin": origin})
+        # No other process is given this episode, so the run's lock need not use up an open file meanwhile.
+        with RunWriter(self.log_dir, Manifest(id=settings.id, settings=settings)) as writer:
+            run = writer.manifest
+            played = {name: sum(run.repeats_of(name).values()) for name in run.games}
+            if sum(played.values()) >= COUNTS["repeats"] or run.sources.get(game, source) != source:
+                return None
+            repeat = played.get(game, 0)
+            more = {"games": {game: framework}, "sources": {game: source}, "planned": {game: (repeat + 1,)}}
+            writer.save(run.merged(run.model_copy(update=more | {"repeats": repeat + 1})))
+            if not played:
+                log.info("Storing the run in %s", writer.folder)
             header = Header(
                 run=settings.id,
                 game=game,
-                framework=session.framework,
-                repeat=repeats[game],
+                framework=framework,
+                repeat=repeat,
                 game_seed=settings.game_seed,
-                agent_seed=None if agent_seed is None else agent_seed + repeats[game],
-                agent_build=agent_build,
+                agent_seed=None if seed is None else seed + repeat,
+                agent_build=build,
             )
-            # No other process has our origin, so the run's lock need not use up an open file meanwhile.
-            with RunWriter(self.log_dir, manifest) as writer:
-                file = writer.episode(header, [episode.opening])
-            if not repeats:
-                log.info("Storing the run in %s", writer.folder)
-            repeats[game] += 1
-            return file
+            return writer.episode(header, [episode.opening])
 
 
 def _choose_log_dir(asked: Path | None) -> Path:

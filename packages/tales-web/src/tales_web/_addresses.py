@@ -1,6 +1,8 @@
 """What each address stands for. It is a small file beside the runs, so an address outlives the server."""
 
 import hashlib
+import secrets
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
@@ -52,6 +54,15 @@ class Addresses:
             raise RunStopped(
                 f"Can't write in {self._folder}: {error.strerror}. Make room or choose another --log-dir."
             ) from error
+
+    def origin(self) -> str | None:
+        """That of the runs of play by hand, so that they too outlive the server."""
+        path = self._folder / "origin"
+        with suppress(OSError), path.open("x") as file:
+            file.write(secrets.token_hex(8))
+        with suppress(OSError, ValueError):
+            return path.read_text()
+        return None
 
     def _path(self, address: str) -> Path:
         # A hash, so that whoever is given the log folder is not given the addresses.

@@ -19,6 +19,7 @@ log = logging.getLogger("tales.web")
 
 UNWATCHED_SECONDS = 120
 """An agent stops when no page has asked for this long. A tab in the background asks once a minute."""
+_REOPENED = "The server was restarted, or closed this game when it was idle. Continue goes on from here."
 
 
 class AgentGame(Game):
@@ -33,7 +34,7 @@ class AgentGame(Game):
         self._stepped_at = self._viewed_at = time.monotonic()
         self._asked_at: float | None = None
         self._setback: str | None = None
-        self._notice: str | None = None
+        self._notice = _REOPENED if entry.log else None
         self._held = self._starts = 0
 
     @property

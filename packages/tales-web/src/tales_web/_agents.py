@@ -38,10 +38,16 @@ class WatchableAgents:
         """`None` stands for all that can be watched. A model flag goes to the agents that have that flag."""
         self._model_flags = {flag: value for flag, value in model_flags.items() if value is not None}
         self._agents: dict[str, tuple[Registration, AgentSpec]] = {}
+        self._without_model: dict[str, AgentSpec] = {}
         for name in agent_names() if names is None else names:
             try:
                 registration = find_agent(name)
                 self._agents[name] = registration, self._spec(name, registration)
+                if (
+                    "llm" in self._model_flags
+                    and (bare := AgentSpec.of(name, {})).flags.get("llm", "") is None
+                ):
+                    self._without_model[name] = bare
             except TalesError as error:
                 if names is not None:
                     raise
@@ -49,15 +55,23 @@ class WatchableAgents:
 
     def describe(self) -> list[dict[str, object]]:
         return [
-            {"name": name, "description": registration.desc, "model": spec.flags.get("llm")}
+            {
+                "name": name,
+                "description": registration.desc,
+                "model": spec.flags.get("llm"),
+                "modelIsOptional": name in self._without_model,
+            }
             for name, (registration, spec) in self._agents.items()
         ]
 
-    def prepare(self, name: str, game: str, run: Mapping[str, Any]) -> tuple[AgentSpec, RunSettings]:
+    def prepare(
+        self, name: str, game: str, run: Mapping[str, Any], model: bool
+    ) -> tuple[AgentSpec, RunSettings]:
         """An agent that is ready to play, and the settings of its run. `run` has those not its own."""
         if name not in self._agents:
             raise UsageError(f"This server offers no agent {name!r}. Its --agents flag says which it offers.")
         _, spec = self._agents[name]
+        spec = spec if model else self._without_model.get(name, spec)
         try:
             sample, settings = spec.prepare(**run)
             spec.check_setup(sample, [shown_name(game, settings.options)])

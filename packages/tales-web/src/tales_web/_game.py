@@ -58,6 +58,7 @@ class Game(ServedGame):
             }
             if after is None:
                 view |= self._heading() | {"opening": plain(opening.text), "maxScore": opening.max_score}
+                view["firstRoom"] = plain(next(iter(self.map.rooms.values())).name or "")
             if after is None or after < len(steps):
                 carried = self.inspection.inventory
                 view |= {"map": chart(self.map), "inventory": carried and list(map(plain, carried))}
@@ -89,7 +90,9 @@ class Game(ServedGame):
 
     def _new_log(self, agent_seed: int | None = None, build: str | None = None) -> EpisodeFile:
         recorder = self._host.recorder
-        file = recorder.begin(self.entry.settings, self.episode, agent_seed, build)
+        # An agent's code or model may be another after a restart, so its games then begin a new run.
+        origin = None if self.entry.watched else self._host.addresses.origin()
+        file = recorder.begin(self.entry.settings, self.episode, agent_seed, build, origin)
         entry = self.entry.model_copy(update={"log": file.path.relative_to(recorder.log_dir).as_posix()})
         self._host.addresses.write(self._address, entry)
         self.entry, self.sink = entry, file
@@ -131,6 +134,6 @@ class Game(ServedGame):
             "command": plain(step.command),
             "text": plain(step.text),
             "gain": step.score - self._score_after(step.step - 1),
-            "outcome": "won" if step.won else "lost" if step.lost else None,
+            "outcome": "won" if step.won else "lost" if step.lost else "ended" if step.ended else None,
             "restart": step.restart and plain(step.restart),
         }

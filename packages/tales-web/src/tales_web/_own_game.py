@@ -1,13 +1,10 @@
 """A game that a visitor plays."""
 
-from collections import Counter
 from typing import Any
 
 from tales.errors import UsageError
 from tales.text import plain
 from tales_web._game import Game
-
-SHOWN_COMMANDS = 300
 
 
 class OutOfStep(UsageError):
@@ -26,11 +23,7 @@ class OwnGame(Game):
         self.play(command)
 
     def valid_commands(self) -> dict[str, Any]:
-        valid = self.admissible_commands()
-        if len(valid) > SHOWN_COMMANDS:  # leave out some of the verbs that take every pair of objects
-            uses = Counter(command.partition(" ")[0] for command in valid)
-            valid = sorted(valid, key=lambda command: uses[command.partition(" ")[0]])
-        return {"commands": list(map(plain, valid[:SHOWN_COMMANDS])), "total": len(valid)}
+        return {"commands": [plain(command) for command in self.admissible_commands() if command]}
 
     def _state(self) -> dict[str, Any]:
         return {"state": "over" if self.episode.over else "playing"}

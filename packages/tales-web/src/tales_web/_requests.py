@@ -17,6 +17,8 @@ class Watch(Request):
     steps: int
     assists: set[Literal["admissible-commands", "inspect"]] = set()
     pace: Pace = 0
+    model: bool = True
+    """Whether it gets the server's model, if it can also play with none."""
 
 
 class NewGame(Request):
@@ -31,7 +33,7 @@ class NewGame(Request):
 
 class Command(Request):
     step: int = Field(ge=1)
-    command: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+    command: Annotated[str, StringConstraints(strip_whitespace=True)]
 
 
 class Control(Request):

@@ -110,7 +110,7 @@ class Service:
         if not 1 <= watch.steps <= self._most_steps:
             raise UsageError(f"Give the agent from 1 to {self._most_steps} steps.")
         run |= {"nb_steps": watch.steps, "assists": tuple(sorted(watch.assists))}
-        agent, settings = self.agents.prepare(watch.agent, name, run)
+        agent, settings = self.agents.prepare(watch.agent, name, run, watch.model)
         game = AgentGame(self.host, address, Entry(game=name, settings=settings, watched=True))
         with _closed_on_error(game):
             game.control(None, watch.pace)
@@ -128,9 +128,8 @@ class Service:
 
     def _same_agent(self, entry: Entry) -> AgentSpec:
         stored = entry.settings
-        agent, settings = self.agents.prepare(
-            stored.agent, entry.game, stored.model_dump(include=_OF_THE_RUN)
-        )
+        run, model = stored.model_dump(include=_OF_THE_RUN), stored.params.get("llm") is not None
+        agent, settings = self.agents.prepare(stored.agent, entry.game, run, model)
         if differing := sorted(stored.differences(settings).keys() - {"origin"}):
             raise UsageError(
                 f"This agent can't go on, as the server now gives it another {', '.join(differing)}. "

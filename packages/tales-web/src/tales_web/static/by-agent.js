@@ -12,6 +12,7 @@ export function letAgentPlay(game) {
   const words = html("span", {});
   const clock = html("span", { "aria-hidden": "true", class: "hint" }); // it would be read out every second
   let polling = false;
+  let knownPace = null;
 
   async function poll() {
     if (polling) return;
@@ -28,12 +29,17 @@ export function letAgentPlay(game) {
   }
 
   function show() {
-    const { state, waited, notice } = game.view;
+    const { state, waited, notice, pace } = game.view;
     const ended = state === "over" || state === "resigned";
     say(words, describe(game.view));
     say(clock, state === "playing" && waited ? ` ${waited} s` : "");
     $("status").classList.toggle("trouble", state === "failed" || (state === "stopped" && Boolean(notice)));
-    say($("toggle"), { playing: "Stop", failed: "Try again" }[state] ?? "Continue");
+    // Two buttons that stay where they are, so that a second press of Stop can't be Continue.
+    $("stop").setAttribute("aria-disabled", state !== "playing");
+    $("continue").setAttribute("aria-disabled", state === "playing");
+    say($("continue"), state === "failed" ? "Try again" : "Continue");
+    if (pace !== null && pace !== knownPace) slider.value = knownPace = pace; // another tab may have set it
+    showPace();
     if (ended && $("by-agent").contains(document.activeElement)) $("transcript").focus({ preventScroll: true });
     $("by-agent").hidden = ended;
     poll();
@@ -44,18 +50,18 @@ export function letAgentPlay(game) {
     slider.setAttribute("aria-valuetext", `${slider.value} seconds a step`);
   }
 
-  slider.value = game.view.pace ?? recall("localStorage", "pace", 1);
+  slider.value = recall("localStorage", "pace", 1);
   slider.oninput = showPace;
   slider.onchange = reporting(() => {
     keep("localStorage", "pace", slider.valueAsNumber);
     return game.post("agent", { pace: slider.valueAsNumber });
   });
-  $("toggle").onclick = reporting(() => game.post("agent", { playing: game.view.state !== "playing", pace: slider.valueAsNumber }));
+  $("stop").onclick = reporting(() => game.post("agent", { playing: false }));
+  $("continue").onclick = reporting(() => game.post("agent", { playing: true, pace: game.view.pace === null ? slider.valueAsNumber : null }));
   $("status").append(words, clock);
   game.addEventListener("change", show);
-  showPace();
   show();
-  $("toggle").focus({ preventScroll: true });
+  $("by-agent").focus({ preventScroll: true });
 }
 
 function describe({ state, waited, setback, notice, highscore, maxScore, count, limit }) {

@@ -4,11 +4,14 @@ import { offerHints } from "./hints.js";
 import { keep, recall } from "./storage.js";
 import { showLatest } from "./transcript.js";
 
+const ASKS_FOR_A_KEY = /\b(press|hit|strike)\b.{0,30}\b(key|return|enter|space)|\b(return|enter) ?=|[[*<] ?more ?[\]*>]/i;
+
 export function letVisitorPlay(game) {
   const field = $("command");
   const saved = `queue-${game.address}`;
   const queue = recall("sessionStorage", saved, []); // so that it survives a reload
   let sending = false;
+  let asksForKey = false; // elsewhere, Enter in the empty field is a slip, which should cost no step
 
   function play(command) {
     queue.push({ step: (queue.at(-1)?.step ?? game.view.count) + 1, command });
@@ -40,6 +43,13 @@ export function letVisitorPlay(game) {
     $("queue").replaceChildren(...queue.map(({ command }) => html("li", {}, command)));
   }
 
+  function showPrompt({ steps, opening }) {
+    const text = steps.at(-1)?.restart ?? steps.at(-1)?.text ?? opening;
+    if (text === undefined) return;
+    asksForKey = ASKS_FOR_A_KEY.test(text);
+    field.placeholder = asksForKey ? "Send an empty line, or type" : "Try “look”";
+  }
+
   function showEnding() {
     const { state, highscore, maxScore, count } = game.view;
     if (state !== "over") return;
@@ -53,13 +63,15 @@ export function letVisitorPlay(game) {
     event.preventDefault();
     const command = field.value.trim();
     field.value = "";
-    if (command) play(command);
+    if (command || (asksForKey && !queue.length)) play(command);
     field.focus();
   };
   offerHistory(field, () => [...document.querySelectorAll(".command kbd, #queue li")].map((each) => each.textContent));
   offerHints(game, play);
   game.addEventListener("change", showEnding);
+  game.addEventListener("change", (event) => showPrompt(event.detail));
   $("by-hand").hidden = false;
+  showPrompt(game.view);
   showEnding();
   focusUnlessTouch(field);
   send();

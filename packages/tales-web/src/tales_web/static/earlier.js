@@ -24,7 +24,7 @@ export function showEarlier(most = SHOWN_AT_FIRST) {
   $("earlier-more").textContent = `Show all ${played.length}`;
   $("earlier-more").onclick = () => {
     showEarlier(MOST);
-    $("earlier-list").children[most]?.firstChild.focus();
+    $("earlier-list").children[most]?.focus();
   };
 }
 
@@ -35,12 +35,12 @@ function card(game, most) {
   const forget = () => {
     keep("localStorage", "games", without(game.address));
     showEarlier(most);
-    ($("earlier-list").querySelector("a") ?? $("search")).focus();
+    ($("earlier").hidden ? $("search") : $("earlier-heading")).focus(); // on nothing that a second Enter would open
   };
   const facts = `${game.agent ?? "You"} · ${game.highscore} / ${game.maxScore || "?"} · ${counted(game.count, "step")}`;
   return html(
     "li",
-    {},
+    { tabindex: -1 },
     html("a", { href: linkTo(game.address) }, html("b", {}, game.title), html("span", {}, facts), html("span", {}, when)),
     html("button", { type: "button", "aria-label": `Take ${game.title} off this list`, click: forget }, "×"),
   );

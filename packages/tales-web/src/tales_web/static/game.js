@@ -14,19 +14,23 @@ import { askWhatToWatch } from "./watch-dialog.js";
 class Game extends EventTarget {
   view = null;
   #turn = Promise.resolve();
+  #otherTabs;
 
   constructor(address) {
     super();
     this.address = address;
     this.path = `games/${address}`;
+    this.#otherTabs = new BroadcastChannel(address);
+    this.#otherTabs.onmessage = () => this.refresh().catch(() => {});
   }
 
   refresh() {
     return this.#ask("GET", "");
   }
 
-  post(what, body) {
-    return this.#ask("POST", `/${what}`, body);
+  async post(what, body) {
+    await this.#ask("POST", `/${what}`, body);
+    this.#otherTabs.postMessage(null);
   }
 
   /** One request at a time, so that no old answer arrives after a newer one. */
@@ -53,12 +57,13 @@ export async function showGame(address, offer) {
   showTools(game, offer);
   for (const part of ["game", "heading", "standing"]) $(part).hidden = false;
   showNews(game, game.view);
+  new ResizeObserver(showPlayersRoom).observe($("map"));
   game.addEventListener("change", (event) => showNews(game, event.detail));
   (game.view.agent ? letAgentPlay : letVisitorPlay)(game);
   beginTranscript(game.view);
   game.addEventListener("change", (event) => addSteps(event.detail.steps, game.view));
 
-  // Another tab may have played on meanwhile.
+  // Another device may have played on meanwhile.
   const catchUp = () => game.refresh().catch((error) => ($("problem").textContent = error.message));
   addEventListener("focus", catchUp);
   addEventListener("pageshow", (event) => event.persisted && catchUp());
@@ -81,10 +86,7 @@ function showTools({ address, view }, offer) {
   $("again").hidden = !$("my-game").hidden;
   $("again").textContent = view.agent ? "Play it yourself" : "Start again";
   $("again").onclick = reporting(() => startGame({ like: address }));
-  $("show-map").onclick = () => {
-    $("show-map").setAttribute("aria-expanded", $("game").classList.toggle("with-map"));
-    showPlayersRoom();
-  };
+  $("show-map").onclick = () => $("show-map").setAttribute("aria-expanded", $("game").classList.toggle("with-map"));
 }
 
 function showNews({ address, view }, news) {

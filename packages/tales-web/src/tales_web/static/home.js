@@ -27,10 +27,12 @@ export function showHome(offer) {
     return start(typed); // the server may know what was meant, or which package is missing
   });
   $("watch-any").hidden = !offer.agents.length;
-  $("watch-any").onclick = () => {
-    const game = meant(offer.games, search.value.trim() || "zork1")[0]?.name;
+  $("watch-any").onclick = reporting(() => {
+    const typed = search.value.trim();
+    const game = meant(offer.games, typed || "zork1")[0]?.name;
+    if (typed && !game) throw new Error(`No game matches “${typed}”. Change the search, or clear it.`);
     askWhatToWatch(offer, { game, seed: $("seed").value });
-  };
+  });
   $("disguise").hidden = !offer.disguised;
   $("surprise").hidden = offer.startsAtOnce;
   $("surprise").onclick = reporting(() => start(null));

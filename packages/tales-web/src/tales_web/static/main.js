@@ -4,7 +4,9 @@ import { showGame } from "./game.js";
 import { showHome } from "./home.js";
 import { request } from "./server.js";
 import { startGame } from "./starting.js";
+import { ignoreStrayPresses } from "./steady.js";
 
+ignoreStrayPresses();
 const query = new URLSearchParams(location.search);
 try {
   const offer = await request("GET", "offer");

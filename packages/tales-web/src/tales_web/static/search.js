@@ -7,6 +7,7 @@ const namesOf = (game) => [game.title, game.name, ...game.aliases].map(letters);
 
 export function matching(games, text) {
   const words = bare(text).split(/\s+/).map(letters);
+  if (text.trim() && !words.join("")) return []; // it has only punctuation
   const has = (game, word) => [...namesOf(game), letters(game.framework)].some((name) => name.includes(word));
   return games.filter((game) => words.every((word) => has(game, word)));
 }

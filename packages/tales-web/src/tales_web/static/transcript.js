@@ -23,13 +23,22 @@ export function beginTranscript(view) {
 export function addSteps(steps, view) {
   if (!steps.length) return;
   noteScrolling(); // the event of a scroll comes only with the next frame
-  for (const step of steps) transcript.append(shown(step, view.agent ? "The agent" : "You"));
+  transcript.append(...steps.map((step) => shown(step, view)));
   if (following) showLatest();
+}
+
+/** After an ending, the new opening is shown too, unless it would push the ending out of view. */
+function unfoldOpening(step) {
+  const opening = step.querySelector("details");
+  if (!opening) return;
+  opening.open = true;
+  opening.open = step.offsetHeight <= transcript.clientHeight;
 }
 
 /** An answer that is taller than the view is shown from its start, unless its end tells of a win or a loss. */
 export function showLatest() {
   const last = transcript.lastElementChild;
+  unfoldOpening(last);
   transcript.scrollTop = last.querySelector(".outcome") ? transcript.scrollHeight : last.offsetTop;
   restingAt = transcript.scrollTop;
   setFollowing(true);
@@ -47,18 +56,19 @@ function setFollowing(now) {
   $("latest").hidden = now;
 }
 
-function shown({ thoughts, command, gain, text, outcome, restart }, player) {
+function shown({ thoughts, command, gain, text, outcome, restart }, { agent, firstRoom }) {
   const points = gain && html("span", { class: gain > 0 ? "gain" : "loss" }, `${gain > 0 ? "+" : "−"}${Math.abs(gain)}`);
   const ending = outcome === "won" && restart !== null ? "won, short of the full score" : outcome;
+  const verdict = outcome === "ended" ? "The game has ended." : `${agent ? "The agent" : "You"} ${ending}.`;
+  const again = restart !== null && ` The game has started again${firstRoom ? `, in “${firstRoom}”` : ""}.`;
   return html(
     "div",
     { class: "step" },
     ...thoughts.map((thought) => html("p", { class: "thought" }, thought)),
     html("p", { class: "command" }, html("kbd", {}, command), points),
     ...said(text),
-    outcome && html("p", { class: `outcome ${outcome}` }, `${player} ${ending}.`),
-    // Folded, or it would push the ending out of view.
-    restart !== null && html("details", {}, html("summary", {}, "The game has started again. Read its opening"), ...said(restart)),
+    outcome && html("p", { class: `outcome ${outcome}` }, verdict, again),
+    again && html("details", {}, html("summary", {}, "Its opening"), ...said(restart)),
   );
 }
 

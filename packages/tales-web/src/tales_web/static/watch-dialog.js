@@ -15,6 +15,7 @@ export function askWhatToWatch(offer, wanted, from) {
   $("watch-form").onsubmit = reporting(async () => {
     const watch = {
       agent: $("agent").value,
+      model: $("model").checked,
       steps: $("steps").valueAsNumber,
       assists: new FormData($("watch-form")).getAll("assist"),
       pace: recall("localStorage", "pace", 1),
@@ -29,10 +30,12 @@ function fill(offer) {
   const group = ([label, games]) => html("optgroup", { label }, ...games.map((game) => new Option(game.title, game.name)));
   $("watch-game").append(...byFramework(offer.games).map(group));
   $("agent").append(...offer.agents.map((agent) => new Option(agent.name)));
-  $("agent").onchange = () => {
-    const { description, model } = offer.agents[$("agent").selectedIndex];
+  $("agent").onchange = $("model").onchange = () => {
+    const { description, model, modelIsOptional } = offer.agents[$("agent").selectedIndex];
     const about = description && description.replace(/^./, (first) => first.toUpperCase()).replace(/\.?$/, ".");
-    $("agent-about").textContent = `${about} ${model ? `It calls the model ${model}.` : ""}`;
+    const calls = model && (!modelIsOptional || $("model").checked);
+    $("agent-about").textContent = `${about} ${calls ? `It calls the model ${model}.` : ""}`;
+    $("model-field").hidden = !modelIsOptional;
   };
   $("agent").onchange();
   Object.assign($("steps"), { value: offer.steps, max: offer.mostSteps });
