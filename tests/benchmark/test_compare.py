@@ -65,4 +65,4 @@ def test_other_instances_are_left_out_and_other_data_is_named(tmp_path, capsys):
 def test_runs_that_cannot_be_compared_say_why(tmp_path, capsys):
     a, b = folder(tmp_path, {"TWXA": [1]}), folder(tmp_path, {"TWXB": [1]}, tag="b")
     assert "no finished game in common" in tales_here(capsys, "compare", a, b, code=2).err
-    assert str(b) in tales_here(capsys, "compare", a, tmp_path, code=2).err
+    assert "only one run" in tales_here(capsys, "compare", a, code=2).err

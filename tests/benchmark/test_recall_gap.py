@@ -82,8 +82,8 @@ def test_other_runs_have_no_gap(tmp_path, capsys):
     plain, other = folder(tmp_path, PLAIN), folder(tmp_path, PLAIN, tag="b")
     one, two = folder(tmp_path, DISGUISED, 1), folder(tmp_path, DISGUISED, 2)
     assert gap_of(capsys, plain, other) is gap_of(capsys, one, two) is None
-    for runs in ((plain, other, one), (plain, one, one), (one, two, one)):
-        assert "only if one is plain" in tales_here(capsys, "compare", *runs, code=2).err
+    assert gap_of(capsys, plain, other, one) is gap_of(capsys, one, two, one) is None
+    assert gap_of(capsys, plain, one, one) == gap_of(capsys, plain, one)  # named twice, it counts once
     elsewhere = folder(tmp_path, {"JerichoEnvZ": [1]}, 3)
     assert "no finished game in common" in tales_here(capsys, "compare", plain, one, elsewhere, code=2).err
 

@@ -66,7 +66,8 @@ def two_runs(chance, scores, games, repeats):
 def difference(chance, scores, games, repeats):
     """`tales compare` and the recall gap, over repeats."""
     a, b, truth = two_runs(chance, scores, games, repeats)
-    return difference_over_repeats(a.tolist(), b.tolist()), (b - a).mean(), truth
+    found = difference_over_repeats(a.tolist(), b.tolist())
+    return found and found.interval(), (b - a).mean(), truth
 
 
 def gain(chance, scores, games, repeats):
@@ -80,7 +81,8 @@ def over_games(chance, scores, games, repeats):
         axis=1
     )
     truth = expected(scores, 2 / 3) - expected(scores, 1 / 2)
-    return difference_over_games(changes.tolist()), changes.mean(), truth
+    found = difference_over_games(changes.tolist())
+    return found and found.interval(), changes.mean(), truth
 
 
 def measure(trial, scores, games, repeats, trials):
@@ -169,7 +171,7 @@ def test_differences_between_games_do_not_widen_it():
 
 def test_it_stays_within_the_possible_scores():
     assert over_repeats([[0, 1, 0, 1, 1]]) == pytest.approx((0, 1), abs=0.05)
-    assert difference_over_games([1] * 5)[1] == 1
+    assert difference_over_games([1] * 5).interval()[1] == 1
 
 
 @pytest.mark.parametrize(

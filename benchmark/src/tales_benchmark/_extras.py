@@ -4,7 +4,14 @@ from importlib.util import find_spec
 
 from tales.errors import Unavailable
 
-EXTRAS = {"wandb": "wandb", "ray": "ray", "parquet": "pyarrow", "web": "tales_web", "submissions": "fastmcp"}
+EXTRAS = {
+    "wandb": "wandb",
+    "ray": "ray",
+    "parquet": "pyarrow",
+    "figures": "matplotlib",
+    "web": "tales_web",
+    "submissions": "fastmcp",
+}
 """Each extra, with a module that it brings."""
 
 

@@ -1,4 +1,4 @@
-"""Write stored runs as data, as tables for a paper, or as conversations for fine-tuning."""
+"""Write stored runs as data, as tables or figures for a paper, or as conversations for fine-tuning."""
 
 import argparse
 from pathlib import Path

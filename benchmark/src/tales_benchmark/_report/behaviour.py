@@ -1,15 +1,18 @@
 """The diagnoses of a run's finished episodes, taken together."""
 
+from bisect import bisect_right
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
-from statistics import median
+from statistics import fmean, median
 from typing import Self
 
 from tales.scoring import normalized
 from tales.store import Usage
 from tales_benchmark._report.wording import NONE, dollars, percent
 from tales_benchmark._results.average import Average
-from tales_benchmark.results import RunResult
+from tales_benchmark._results.intervals import Interval
+from tales_benchmark.results import EpisodeResult, RunResult
 
 
 @dataclass(frozen=True)
@@ -82,15 +85,37 @@ def curve(result: RunResult) -> list[float]:
     for draws, weight in zip(average.draws.values(), average.weights, strict=True):
         for draw in draws:
             for episode in draw:
-                points = episode.score_changes if average.measure == "final" else episode.diagnosis.progress
-                if points and points[0][0] == 1:  # the first move did not earn what the game starts with
-                    points = ((0, min(episode.opening_score, points[0][1])), *points)
-                scores = [(step, normalized(score, episode.max_score)) for step, score in points]
-                if average.counts_wins:
-                    scores = [(episode.won_at, 1.0)] if episode.won_at else []
-                for (_, reached), (step, score) in pairwise([(0, 0.0), *scores]):
+                for (_, reached), (step, score) in pairwise(_scores(episode, average)):
                     gains[step] += (score - reached) * (weight / (total * len(draws) * len(draw)))
     return list(accumulate(gains))
+
+
+def curve_ci95(result: RunResult, steps: Iterable[int]) -> dict[int, Interval]:
+    """The curve's interval after each of these steps, unless the run has too few repeats for one."""
+    average = Average(result.finished, result.suite, result.attempts)
+    changes = {episode.key: _scores(episode, average) for episode in result.finished}
+
+    class AtStep(Average):
+        def score(self, episodes: Iterable[EpisodeResult]) -> float:
+            own = (changes[episode.key] for episode in episodes)
+            return fmean(each[bisect_right(each, step, key=lambda change: change[0]) - 1][1] for each in own)
+
+    found = {}
+    for step in steps if result.ci95 else ():
+        if interval := AtStep(result.finished, result.suite, result.attempts).ci95:
+            found[step] = interval
+    return found
+
+
+def _scores(episode: EpisodeResult, average: Average) -> list[tuple[int, float]]:
+    """Each step at which what the episode counts for changed, with its new score."""
+    points = episode.score_changes if average.measure == "final" else episode.diagnosis.progress
+    if points and points[0][0] == 1:  # the first move did not earn what the game starts with
+        points = ((0, min(episode.opening_score, points[0][1])), *points)
+    scores = [(step, normalized(score, episode.max_score)) for step, score in points]
+    if average.counts_wins:
+        scores = [(episode.won_at, 1.0)] if episode.won_at else []
+    return [(0, 0.0), *scores]
 
 
 def _ratio(amount: float | None, divisor: int) -> float | None:

@@ -17,7 +17,7 @@ from tales_benchmark._report.terminal import headline, print_caveats, print_line
 from tales_benchmark._report.wording import percent, signed, signed_span
 from tales_benchmark._results import intervals
 from tales_benchmark._results.average import Average
-from tales_benchmark._results.intervals import Interval
+from tales_benchmark._results.intervals import Estimate, Interval
 from tales_benchmark.results import RunResult
 
 _GAMES_SHOWN = 10
@@ -80,6 +80,13 @@ def compare(first: RunResult, second: RunResult) -> Comparison:
         average=suite.average if suite else "games",
         attempts=(a.attempts, b.attempts),
     )
+
+
+def overall(first: RunResult, second: RunResult) -> tuple[Difference, Estimate | None] | None:
+    """The overall difference, if they share a game, and what to test: over repeats if both have them."""
+    cut = _same_attempts(first, second)
+    a, b = _shared(*cut), _shared(*cut[::-1])
+    return _estimated(a, b, first.suite or second.suite) if a.games else None
 
 
 def print_comparison(first: RunResult, second: RunResult) -> None:
@@ -157,20 +164,27 @@ def _shared(result: RunResult, other: RunResult) -> RunResult:
 
 
 def _difference(a: RunResult, b: RunResult, suite: Suite | None) -> Difference:
+    return _estimated(a, b, suite)[0]
+
+
+def _estimated(a: RunResult, b: RunResult, suite: Suite | None) -> tuple[Difference, Estimate | None]:
     """On the games of `a`."""
     first = Average(a.finished, suite, a.attempts)
     second = Average((episode for game in a.games for episode in b.by_game[game].finished), suite, b.attempts)
     before, after = first.units, second.units
     changes = [after[unit] - before[unit] for unit in before]
     paired = [len(instances) > 1 for instances in first.instances.values()]
-    return Difference(
+    over_games = intervals.difference_over_games(changes)
+    over_repeats = intervals.difference_over_repeats(first.samples, second.samples, first.weights, paired)
+    found = Difference(
         games=len(first.games),
         a=fmean(before.values()),
         b=fmean(after.values()),
         difference=fmean(changes),
-        ci95=intervals.difference_over_games(changes),
-        ci95_repeats=intervals.difference_over_repeats(first.samples, second.samples, first.weights, paired),
+        ci95=over_games.interval() if over_games else None,
+        ci95_repeats=over_repeats.interval() if over_repeats else None,
     )
+    return found, over_repeats or over_games
 
 
 def _settings(a: RunResult, b: RunResult) -> dict[str, tuple[JsonValue, JsonValue]]:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from tales.registry import SUITE
 from tales_benchmark._report.labels import labelled
+from tales_benchmark._report.table import Cells
+from tales_benchmark._report.wording import NONE, dollars, estimated
 from tales_benchmark.results import RunResult
 
 OTHER_GAMES = "These runs cover different games. To compare two on the same games, use `tales compare A B`."
@@ -21,6 +23,16 @@ def games_by_framework(results: Sequence[RunResult]) -> dict[str, list[str]]:
         for episode in result.episodes:
             games.setdefault(episode.framework, {})[episode.env] = None
     return {name: list(names) for name, names in games.items() if names}
+
+
+def cost_cells(result: RunResult, among: Sequence[RunResult]) -> Cells:
+    """What the whole run cost. A table has no such column if none of its runs spent anything."""
+    cell = dollars(result.usage.cost) + estimated(result.usage) if _spent(result) else NONE
+    return {"Cost": cell} if any(map(_spent, among)) else {}
+
+
+def _spent(result: RunResult) -> bool:
+    return bool(result.replies["total"] or result.usage.total or result.usage.cost)
 
 
 def differ_in_games(results: Sequence[RunResult]) -> bool:

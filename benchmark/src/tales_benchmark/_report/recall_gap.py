@@ -22,10 +22,6 @@ from tales_benchmark._report.wording import count, percent, signed, signed_span,
 from tales_benchmark._results.intervals import FEWEST_DRAWS, Interval
 from tales_benchmark.results import RunResult
 
-TOO_MANY = (
-    "More than two runs can be compared only if one is plain, the others were played with --disguise, and "
-    "none is named twice. To rank several runs, use `tales report`."
-)
 _OPTION = "disguise"
 _PAIRED = ("repeats", "instances", "attempts", "options", "origin")
 """Settings that the pairing makes up for, or that `_other_differences` reads itself."""
@@ -78,12 +74,10 @@ def disguise_of(result: RunResult) -> JsonValue:
 
 
 def recall_gap(results: Sequence[RunResult]) -> RecallGap | None:
-    """It is `None` for two runs that are both plain, or both disguised."""
+    """It is `None` unless one run is plain, and all the others are disguised."""
     disguised = [result for result in results if disguise_of(result)]
     if len(disguised) != len(results) - 1:
-        if len(results) == 2:
-            return None
-        raise UsageError(TOO_MANY)
+        return None
     [plain] = (result for result in results if not disguise_of(result))
     for result in disguised:
         if not result.games.keys() & plain.games.keys():

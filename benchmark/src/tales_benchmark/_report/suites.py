@@ -1,7 +1,7 @@
 """A suite's own table, as its papers print it: a row for each run, and a column for each group."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 from statistics import fmean
@@ -10,10 +10,10 @@ from tales.suites import Suite
 from tales_benchmark._report.behaviour import curve
 from tales_benchmark._report.caveats import table_notes
 from tales_benchmark._report.labels import suite_marks
-from tales_benchmark._report.leaderboard import ranked
+from tales_benchmark._report.leaderboard import cost_cells, ranked
 from tales_benchmark._report.published import walkthrough_scores
 from tales_benchmark._report.table import Cells, Table
-from tales_benchmark._report.wording import NONE, dollars, estimated, percent, span
+from tales_benchmark._report.wording import NONE, percent, span
 from tales_benchmark.results import RunResult
 
 
@@ -26,13 +26,22 @@ def by_suite(results: Sequence[RunResult]) -> dict[str, list[RunResult]]:
     return found
 
 
+def suite_names(results: Sequence[RunResult]) -> dict[str, str]:
+    """By each suite's id, a name of its own that is safe for a file or a LaTeX label."""
+    suites = (result.suite for result in results if result.suite)
+    names = {suite.id: re.sub(r"[^A-Za-z0-9]+", "-", suite.name).strip("-") for suite in suites}
+    uses = Counter(name.lower() for name in names.values())
+    return {key: name if uses[name.lower()] == 1 else f"{name}-{key}" for key, name in names.items()}
+
+
 def suite_tables(results: Sequence[RunResult]) -> Iterator[Table]:
     """One for each suite that these runs played."""
-    suites = {result.suite.id: result.suite for result in results if result.suite}
-    names = [re.sub(r"[^A-Za-z0-9]+", "-", suite.name).strip("-") for suite in suites.values()]
-    for name, suite in zip(names, suites.values(), strict=True):
-        own = ranked(by_suite(results)[suite.id])
-        rows = [(label + suite_marks(result), _cells(suite, result)) for label, result in own]
+    for suite in {result.suite.id: result.suite for result in results if result.suite}.values():
+        own = ranked(played := by_suite(results)[suite.id])
+        rows = [
+            (label + suite_marks(result), _cells(suite, result) | cost_cells(result, played))
+            for label, result in own
+        ]
         if not suite.groups and all(result.nb_steps in suite.milestones for _, result in own):
             for _, cells in rows:
                 del cells["All"]  # it is among the milestones
@@ -42,7 +51,7 @@ def suite_tables(results: Sequence[RunResult]) -> Iterator[Table]:
             rows + [(label, blank | cells) for label, cells in _walkthroughs(suite, own).items()],
             _caption(suite),
             [f"{label}: {'; '.join(_remarks(result))}." for label, result in own],
-            label=f"tab:{name}" if names.count(name) == 1 else f"tab:{name}-{suite.id}",
+            label=f"tab:{suite_names(results)[suite.id]}",
         )
 
 
@@ -62,9 +71,8 @@ def _cells(suite: Suite, result: RunResult) -> Cells:
         for step, column in _milestones(suite).items():
             reached = scores and step <= (result.nb_steps or step)
             cells[column] = percent(scores[min(step, len(scores) - 1)] if reached else None)
-        calls, usage = result.replies["total"], result.usage
-        cells["Calls"] = f"{calls:,}" if calls else NONE
-        cells["Cost"] = dollars(usage.cost) + estimated(usage) if calls or usage.total or usage.cost else NONE
+        calls = result.replies["total"]
+        cells |= {"Calls": f"{calls:,}" if calls else NONE, "Cost": NONE}
     if suite.attempts:
         cells["Assists"] = ", ".join(result.settings.assists) or "none"
     if line := suite.prediction:

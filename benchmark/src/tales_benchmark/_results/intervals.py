@@ -6,6 +6,7 @@ fades as draws are added.
 """
 
 from collections.abc import Sequence
+from itertools import accumulate
 from math import hypot, pow, sqrt
 from statistics import NormalDist, fmean
 from typing import NamedTuple
@@ -16,8 +17,8 @@ Games = Sequence[Sequence[float]]
 
 FEWEST_DRAWS = 5
 """With fewer, any honest interval spans over half of the scale."""
-_MISS = 0.05
-_Z = NormalDist().inv_cdf(1 - _MISS / 2)
+MISS = 0.05
+_LEAST_P = 1e-12
 
 
 class _Term(NamedTuple):
@@ -28,14 +29,46 @@ class _Term(NamedTuple):
     lowest: float = 0.0
 
 
+class Estimate:
+    """A sum of terms, with its interval at any level."""
+
+    def __init__(self, terms: Sequence[_Term], lowest: float) -> None:
+        self.value = sum(term.weight * fmean(term.draws) for term in terms)
+        self._lowest, self._error = lowest, sqrt(_variance(terms))
+        self._unseen = [_unseen(terms, side) for side in (-1, 1)]
+
+    def interval(self, miss: float = MISS) -> Interval:
+        """One that misses the truth with this chance."""
+        seen = NormalDist().inv_cdf(miss / 2) * self._error
+        below, above = (hypot(seen, room * (1 - pow(miss, share))) for room, share in self._unseen)
+        return max(self._lowest, self.value - below), min(1.0, self.value + above)
+
+    @property
+    def p(self) -> float:
+        """The p-value: the least chance of a miss at which the interval excludes 0."""
+        includes, excludes = _LEAST_P, 1.0
+        for _ in range(30):
+            miss = sqrt(includes * excludes)
+            low, high = self.interval(miss)
+            includes, excludes = (miss, excludes) if low - 1e-9 <= 0 <= high + 1e-9 else (includes, miss)
+        return excludes
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's (1979) adjusted p-values, in the order given."""
+    ordered = sorted(p_values)
+    adjusted = accumulate((min(1.0, p * (len(ordered) - rank)) for rank, p in enumerate(ordered)), max)
+    return list(map(dict(zip(ordered, adjusted, strict=True)).__getitem__, p_values))
+
+
 def over_repeats(games: Games, weights: Sequence[int] = (), lowest: float = 0.0) -> Interval | None:
     """For the mean over these games, were they played again. By default they weigh the same."""
-    return _interval(_terms(games, weights, lowest), lowest) if _enough(games) else None
+    return Estimate(_terms(games, weights, lowest), lowest).interval() if _enough(games) else None
 
 
 def difference_over_repeats(
     first: Games, second: Games, weights: Sequence[int] = (), paired: Sequence[bool] = ()
-) -> Interval | None:
+) -> Estimate | None:
     """For the second run's mean less the first's. A game is `paired` if its draws are the same instances."""
     if not (_enough(first) and _enough(second)):
         return None
@@ -46,12 +79,12 @@ def difference_over_repeats(
             terms.append(_Term([y - x for x, y in zip(a.draws, b.draws, strict=True)], b.weight, -1.0))
         else:
             terms += [_Term(a.draws, -a.weight), b]
-    return _interval(terms, lowest=-1.0)
+    return Estimate(terms, lowest=-1.0)
 
 
-def difference_over_games(differences: Sequence[float]) -> Interval | None:
+def difference_over_games(differences: Sequence[float]) -> Estimate | None:
     """For the mean of per-game differences, were other games like these played."""
-    return over_repeats([differences], lowest=-1.0)
+    return Estimate([_Term(differences, 1.0, -1.0)], lowest=-1.0) if _enough([differences]) else None
 
 
 def _terms(games: Games, weights: Sequence[int], lowest: float = 0.0) -> list[_Term]:
@@ -63,13 +96,6 @@ def _terms(games: Games, weights: Sequence[int], lowest: float = 0.0) -> list[_T
 def _enough(games: Games) -> bool:
     """It looks at counts alone: to choose by the scores would bias the intervals that are printed."""
     return sum(map(len, games)) >= FEWEST_DRAWS and 2 * sum(len(draws) > 1 for draws in games) >= len(games)
-
-
-def _interval(terms: Sequence[_Term], lowest: float) -> Interval:
-    estimate = sum(term.weight * fmean(term.draws) for term in terms)
-    seen = _Z * sqrt(_variance(terms))
-    below, above = (hypot(seen, _unseen(terms, side)) for side in (-1, 1))
-    return max(lowest, estimate - below), min(1.0, estimate + above)
 
 
 def _variance(terms: Sequence[_Term]) -> float:
@@ -84,9 +110,10 @@ def _variance(terms: Sequence[_Term]) -> float:
     return shown * whole / repeated
 
 
-def _unseen(terms: Sequence[_Term], side: int) -> float:
-    """How far an outcome at the end of the scale could move the estimate, and be in no draw 1 time in 20.
+def _unseen(terms: Sequence[_Term], side: int) -> tuple[float, float]:
+    """How far outcomes at the end of the scale could move the estimate, and one draw's share of that room.
 
+    Those that are in no draw with the chance `miss` move it by `room * (1 - miss ** share)`.
     For one game that was never won, this is the exact binomial bound, about 3/n.
     """
     jumps: list[float] = []  # how far each draw would move the estimate, were it at that end
@@ -94,6 +121,6 @@ def _unseen(terms: Sequence[_Term], side: int) -> float:
         end = 1.0 if weight * side > 0 else lowest
         jumps += [abs(weight * (end - fmean(draws))) / len(draws)] * len(draws)
     if (room := sum(jumps)) < 1e-12:
-        return 0.0
+        return 0.0, 1.0
     typical = sum(jump**3 for jump in jumps) / sum(jump**2 for jump in jumps)  # large jumps count the most
-    return room * (1 - pow(_MISS, typical / room))
+    return room, typical / room

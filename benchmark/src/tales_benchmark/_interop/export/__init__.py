@@ -1,6 +1,6 @@
 """Stored runs in other formats. To add one, write its function and give it a line in `FORMATS`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
@@ -60,8 +60,8 @@ class Format:
     options: tuple[str, ...] = ("at_steps",)
     """The fields of `Request` that it obeys, besides `runs` and `out`."""
 
-    def write(self, request: Request) -> Sequence[Path]:
-        written: Sequence[Path] = resolve_name(f"tales_benchmark._interop.{self.function}")(request)
+    def write(self, request: Request) -> Iterable[Path]:
+        written: Iterable[Path] = resolve_name(f"tales_benchmark._interop.{self.function}")(request)
         return written
 
 
@@ -70,6 +70,7 @@ FORMATS = {
     "parquet": Format("the same, typed and exact", "export.frames:write_parquet"),
     "markdown": Format("tables of scores", "export.tables:write_markdown"),
     "latex": Format("the same, for a paper", "export.tables:write_latex"),
+    "figures": Format("charts as PDF and SVG, for a paper", "export.figures:write_figures"),
     "chat": Format(
         "JSON Lines of messages, for fine-tuning",
         "export.chat:write_chat",

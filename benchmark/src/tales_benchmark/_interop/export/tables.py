@@ -40,7 +40,8 @@ def _tables(results: Sequence[RunResult]) -> Iterator[Table]:
     notes = [f"{label}: {'; '.join(table_notes(result))}." for label, result in runs]
     if leaderboard.differ_in_games(results):
         notes.append("The runs cover different games, so their overall scores are not comparable.")
-    yield Table("Run", [(label, _run_cells(result, games)) for label, result in runs], caption, notes)
+    totals = [(label, _run_cells(run, games) | leaderboard.cost_cells(run, results)) for label, run in runs]
+    yield Table("Run", totals, caption + " Cost is that of the whole run." * ("Cost" in totals[0][1]), notes)
     for framework, names in games.items():
         rows = [(game, {label: percent(result.games.get(game)) for label, result in runs}) for game in names]
         yield Table("Game", rows, f"{title(framework)}, by game.")
