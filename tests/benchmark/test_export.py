@@ -69,7 +69,7 @@ def test_tables_hold_scores_and_conditions(logs, capsys):
     assert "| tester | 35.0 | 35.0 | 2 of 122 | 1 |" in markdown
     assert "| TWXA | 60.0 |" in markdown
     latex = export(capsys, logs, "latex").out
-    assert r"tester & 35.0 & 35.0 & 2 of 122 & 1 \\" in latex
+    assert r"tester & 35.0 & 35.0 & 2 of 122 & 1 & \$0.10 \\" in latex
     assert (
         "tester: 100 steps; standard protocol; no assists; incomplete: 2 of 3 episodes finished, 1 failed."
         in latex
@@ -132,3 +132,17 @@ def test_an_export_that_fails_loses_nothing(logs, tmp_path, capsys):
     assert "is damaged" in export(capsys, logs, "chat", "--out", out, code=2).err
     assert out.read_text() == "earlier"
     assert sorted(tmp_path.iterdir()) == [out, logs]
+
+
+def test_inherited_steps_are_marked_and_not_credited(tmp_path, capsys):
+    steps = [10, 20, {"score": 25, "reply": reply(prompt=50)}]
+    played = [episode("TWXA", steps, inherited=2), episode("TWXB", [10], inherited=1)]
+    run = write_run(tmp_path / "logs", played).folders[0]
+    [row] = map(json.loads, export(capsys, run, "chat").out.splitlines())
+    assert [turn.get("weight") for turn in row["messages"] if turn["role"] == "assistant"] == [0, 0, None]
+    export(capsys, run, "csv", "--out", tmp_path)
+    for name, expected in (("episodes", ["2", "1"]), ("steps", ["true", "true", "false", "true"])):
+        lines = (tmp_path / f"{name}.csv").read_text(encoding="utf-8").splitlines()
+        assert [line.rsplit(",", 1)[1].lower() for line in lines[1:]] == expected
+    [reported] = json.loads(tales_here(capsys, "report", run, "--json").out)["runs"]
+    assert (reported["behaviour"]["steps"], reported["behaviour"]["tokens_per_point"]) == (1, 10)

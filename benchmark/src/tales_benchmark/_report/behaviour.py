@@ -38,8 +38,8 @@ class Behaviour:
     @classmethod
     def of(cls, result: RunResult) -> Self:
         found = [episode.diagnosis for episode in result.finished]
-        steps = sum(episode.steps for episode in result.finished)
-        points = sum(episode.highscore for episode in result.finished)
+        steps = sum(episode.steps - episode.inherited for episode in result.finished)
+        points = sum(episode.highscore - episode.inherited_score for episode in result.finished)
         usage = Usage.sum(episode.usage for episode in result.finished)
         played = steps - sum(one.no_command + one.thoughts + one.incidents for one in found)
         rejected = [one.rejected for one in found]

@@ -37,7 +37,8 @@ def _write(request: Request, rows_of: Callable[[EpisodeLog, RunSettings], Iterab
     empty: list[str] = []
 
     def add(settings: RunSettings, log: EpisodeLog) -> None:
-        if log.status == "finished" and log.steps and log.summary.norm_score >= lowest:
+        own = log.steps[log.header.inherited :]
+        if log.status == "finished" and own and log.summary.norm_score >= lowest:
             if sum(file.write(json.dumps(row) + "\n") for row in rows_of(log, settings)):
                 kept[settings.split] += 1
             else:
@@ -67,7 +68,7 @@ def _write(request: Request, rows_of: Callable[[EpisodeLog, RunSettings], Iterab
     return [request.out] if request.out else []
 
 
-def _messages(log: EpisodeLog, settings: RunSettings, prompt: str | None) -> list[dict[str, str]]:
+def _messages(log: EpisodeLog, settings: RunSettings, prompt: str | None) -> list[Row]:
     """The turns are framed as the zero-shot agent frames them, so that a tuned model meets the same."""
     if prompt is None:  # one that asks for tool calls or JSON would not fit these turns
         played = {step.step: step.command for step in log.steps}
@@ -79,10 +80,12 @@ def _messages(log: EpisodeLog, settings: RunSettings, prompt: str | None) -> lis
         )
         sent = next(plain, [])
         prompt = next((message.content for message in sent if message.role == "system"), None)
-    messages = [{"role": "system", "content": prompt}] if prompt else []
+    messages: list[Row] = [{"role": "system", "content": prompt}] if prompt else []
     for step in log.steps:
         messages.append({"role": "user", "content": f"{log.observation(step.step)}\n> "})
         messages.append({"role": "assistant", "content": f"{step.command}\n"})
+        if step.step <= log.header.inherited:  # another agent's turn: context, and not to be trained on
+            messages[-1]["weight"] = 0
     return messages
 
 

@@ -55,6 +55,7 @@ EPISODES: Columns = {
     **{f"{kind}_commands": int for kind in KINDS},
     "branch": bool,
     "folder": str,
+    "inherited": int,
 }
 STEPS: Columns = {
     **_KEY,
@@ -79,6 +80,7 @@ STEPS: Columns = {
     "attempt": int,
     "special_commands": str,
     "branch": bool,
+    "inherited": bool,
 }
 _ROW_GROUP = 20_000
 
@@ -149,6 +151,7 @@ def _add_steps(add: Append, names: Row, protocol: Protocol, log: EpisodeLog) -> 
             **_usage_cells(entry.usage),
             "feedback": entry.step.text,
             "score_change": entry.change,
+            "inherited": entry.step.step <= log.header.inherited,
             "restarted": entry.step.restart is not None,
             "special_commands": " ".join(special[entry.step.step - 1]) if special else None,
         }
