@@ -163,7 +163,7 @@ def test_no_press_lands_on_a_control_that_has_just_moved_under_it(visit, site, n
 
 
 @on_one_screen
-def test_an_empty_line_can_be_sent(visit):
+def test_an_empty_line_can_be_sent_and_the_inventory_is_the_games_own(visit):
     need_games("plundered", "hhgg")
     ann = visit().starts("plundered")
     ann.plays("")
@@ -171,7 +171,7 @@ def test_an_empty_line_can_be_sent(visit):
     ann.clicks(ann["#brand"])
     ann.starts("hhgg").plays("")  # nothing asks for it here
     ann.presses("Hints")
-    ann["#valid button"].first.wait_for()
+    ann.sees("#inventory", "no tea")
     ann.has_played()
     ann.presses("(empty line)")
     ann.has_played("")

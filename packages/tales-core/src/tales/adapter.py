@@ -93,6 +93,8 @@ class Inspection:
     """The names of the objects in the room."""
     objects: tuple[str, ...] | None = None
     """The names of all the game's objects."""
+    inventory_text: str | None = field(default=None, repr=False, compare=False)
+    """The game's own list, where `inventory` is a guess from its objects. It is empty if the game refuses."""
 
 
 @dataclass(frozen=True, slots=True)

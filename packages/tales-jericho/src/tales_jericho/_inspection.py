@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 
 from tales.adapter import Inspection
+from tales_jericho._carried import listed
 from tales_jericho._trial import Trial, is_out_of_sight, words_of
 
 _DARKNESS = re.compile(
@@ -28,8 +29,9 @@ def inspect(trial: Trial) -> Inspection:
     dark = _DARKNESS.search(look) is not None and (not heading or heading.lower() != name.lower())
     room = "Darkness" if dark else heading or ("" if trial.story.is_internal(trial.room) else name) or None
     room_id = str(trial.room) if trial.room else None
+    own_list = listed(trial.answer("inventory"))
     if not trial.story.has_names:
-        return Inspection(room, room_id)
+        return Inspection(room, room_id, inventory_text=own_list)
 
     here = () if dark else tuple(_seen(trial, trial.room, look))
     # A game that waits for yes or no describes nothing.
@@ -37,7 +39,7 @@ def inspect(trial: Trial) -> Inspection:
     carried = tuple(_seen(trial, trial.player, trial.answer("inventory")))
     if not carried and not answers:
         carried = tuple(names[thing] for thing in trial.contents(trial.player) if names[thing])
-    return Inspection(room, room_id, carried, here if answers else None, trial.story.all_names)
+    return Inspection(room, room_id, carried, here if answers else None, trial.story.all_names, own_list)
 
 
 def _heading(look: str, name: str) -> str:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
+from tales.adapter import Inspection
 from tales.errors import StoreError
 from tales.store import Call, EpisodeFile, EpisodeLog, Record, Step, read_episode
 from tales.text import plain
@@ -22,6 +23,12 @@ class Host:
     engines: EnginePool
     recorder: Recorder
     addresses: Addresses
+
+
+def _carried(seen: Inspection) -> str:
+    if seen.inventory_text is not None:
+        return seen.inventory_text or "The game does not tell just now."
+    return "This game does not tell." if seen.inventory is None else "\n".join(seen.inventory) or "Nothing."
 
 
 class Game(ServedGame):
@@ -60,8 +67,7 @@ class Game(ServedGame):
                 view |= self._heading() | {"opening": plain(opening.text), "maxScore": opening.max_score}
                 view["firstRoom"] = plain(next(iter(self.map.rooms.values())).name or "")
             if after is None or after < len(steps):
-                carried = self.inspection.inventory
-                view |= {"map": chart(self.map), "inventory": carried and list(map(plain, carried))}
+                view |= {"map": chart(self.map), "inventory": plain(_carried(self.inspection))}
             return view
 
     def follow_opening(self) -> None:

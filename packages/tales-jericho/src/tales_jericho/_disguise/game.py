@@ -59,8 +59,9 @@ class DisguisableGame(JerichoGame):
         def in_order(names: Iterable[str] | None) -> tuple[str, ...] | None:
             return None if names is None else tuple(sorted(map(phrase, names)))
 
-        lists = map(in_order, (seen.inventory, seen.objects_here, seen.objects))
-        return Inspection(seen.room and phrase(seen.room), seen.room_id, *lists)
+        carried, here, objects = map(in_order, (seen.inventory, seen.objects_here, seen.objects))
+        room, own_list = (text and phrase(text) for text in (seen.room, seen.inventory_text))
+        return Inspection(room, seen.room_id, carried, here, objects, own_list)
 
     @property
     def _disguise(self) -> Translation | None:

@@ -1,7 +1,7 @@
 // One game's page, which is a view of its log.
 import { letAgentPlay } from "./by-agent.js";
 import { letVisitorPlay } from "./by-hand.js";
-import { $, html } from "./dom.js";
+import { $ } from "./dom.js";
 import { earlierGame, linkTo, remember } from "./earlier.js";
 import { drawMap, showPlayersRoom } from "./map.js";
 import { reporting } from "./messages.js";
@@ -96,8 +96,7 @@ function showNews({ address, view }, news) {
   const best = highscore > Math.max(score, 0) ? `Best ${highscore} · ` : "";
   $("progress").textContent = `${best}Step ${count}${limit ? ` of ${limit}` : ""}`;
   $("bar").style.setProperty("--share", maxScore ? Math.max(score, 0) / maxScore : 0);
-  const none = html("li", { class: "hint" }, inventory ? "Nothing." : "This game does not tell.");
-  $("inventory").replaceChildren(...(inventory?.length ? inventory.map((item) => html("li", {}, item)) : [none]));
+  $("inventory").textContent = inventory;
   drawMap(news.map);
   remember(address, { title, agent, count, highscore, maxScore });
 }
