@@ -20,28 +20,35 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--why",
         action="store_true",
         help="show deaths, rejected commands and loops for every game, all notes between attempts, "
-        "and all signs of foreknowledge",
+        "all signs of foreknowledge, and how near each episode came to a win",
     )
 
 
 def run(args: argparse.Namespace) -> int:
-    from tales_benchmark._report import as_json, page, published, terminal
+    from tales_benchmark._report import as_json, nearness, page, published, terminal
     from tales_benchmark._report.foreknowledge import print_foreknowledge
     from tales_benchmark._report.labels import labelled
     from tales_benchmark._results.finding import find_readable_runs
     from tales_benchmark.results import summarize
+    from tales_hosting import EnginePool
 
     runs, damaged = find_readable_runs(args.paths)
     if args.html:
         results = page.write(runs, args.html, at_steps=args.at_steps, with_published=args.published)
-    else:
-        results = [summarize(stored, args.at_steps) for stored in runs]
+    with EnginePool() as engines:
+        found = {stored.folders: nearness.Findings(stored, engines) for stored in runs}
+        if args.why or not args.html:
+            results = [
+                summarize(stored, args.at_steps, found[stored.folders].read if args.why else None)
+                for stored in runs
+            ]
 
     named = labelled(results)
     if args.json:
         described = [
             as_json.run_json(result, label)
             | ({"published": asdict(published.standing(result))} if args.published else {})
+            | ({"nearness": found[result.folders].as_json()} if args.why else {})
             for label, result in named
         ]
         print(json.dumps({"runs": described}, indent=2))
@@ -51,6 +58,7 @@ def run(args: argparse.Namespace) -> int:
         for label, result in named:
             terminal.print_result(result, label)
             terminal.print_behaviour(result, by_game=args.why)
+            terminal.print_nearness(result, found[result.folders])
             print_foreknowledge(result, every_step=args.why)
             terminal.print_reflections(result, every=args.why)
             if args.published:

@@ -7,7 +7,7 @@ from statistics import fmean
 from rich.text import Text
 
 from tales.text import plain
-from tales_benchmark._report import leaderboard, learning, published
+from tales_benchmark._report import leaderboard, learning, nearness, published
 from tales_benchmark._report.behaviour import Behaviour, curve
 from tales_benchmark._report.caveats import caveats, qualifiers
 from tales_benchmark._report.labels import labelled
@@ -80,6 +80,13 @@ def print_behaviour(result: RunResult, by_game: bool) -> None:
     print_line()
     Table("Score % after step", [(name, _curve_cells(part, marks)) for name, part in parts]).print(bold=-1)
     Table("How it played", [(name, Behaviour.of(part).cells()) for name, part in parts]).print(bold=-1)
+
+
+def print_nearness(result: RunResult, findings: nearness.Findings) -> None:
+    table = findings.table(result)
+    table.print()
+    for line in [*([nearness.MEANING] if table.rows else []), *findings.lines(result), *table.notes]:
+        print_line(line)
 
 
 def print_reflections(result: RunResult, every: bool) -> None:

@@ -107,7 +107,7 @@ class EpisodeResult:
             foreknowledge=foreknowledge,
             special_commands=special_commands(log, protocol),
             attempt=log.header.attempt,
-            inherited=log.header.inherited,
+            inherited=min(log.header.inherited, len(log.steps)),
             inherited_score=max([0, *(step.score for step in log.steps[: log.header.inherited])]),
             reflection=reflection_of(log),
             score_changes=tuple((step, new) for step, (old, new) in enumerate(scores, 1) if new != old),

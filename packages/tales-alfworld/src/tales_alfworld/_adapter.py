@@ -46,6 +46,7 @@ class ALFWorldAdapter(Adapter):
 
     games = tuple(GameSpec(name, splits=("test", "valid", "train")) for name in _GAMES)
     engine = "alfworld"
+    has_planner = True
     datasets = (ARCHIVE,)
     suites = tuple(Path(__file__).with_name(f"alfworld-{rooms}.toml") for rooms in ("unseen", "seen"))
     engine_options = {"old_put": Option()}

@@ -41,6 +41,7 @@ class TextWorldAdapter(Adapter):
         for name in _GAMES
     )
     engine = "textworld"
+    has_planner = True
     datasets = (ARCHIVE,)
     file_kind = "a .z8 game from tw-make with its .json beside it"
     file_revision = 1

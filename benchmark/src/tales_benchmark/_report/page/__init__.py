@@ -12,17 +12,18 @@ from pathlib import Path
 import tales
 from tales.store import EpisodeLog, Run
 from tales.text import plain
-from tales_benchmark._report import caveats, leaderboard, learning, published, wording
+from tales_benchmark._report import caveats, leaderboard, learning, nearness, published, wording
 from tales_benchmark._report.behaviour import Behaviour
 from tales_benchmark._report.foreknowledge import Evidence
 from tales_benchmark._report.labels import distinct_ids
 from tales_benchmark._report.output import text_file
-from tales_benchmark._report.page import calls, data, heat_map
+from tales_benchmark._report.page import branches, calls, data, heat_map
 from tales_benchmark._report.recall_gap import findings, recall_gaps
 from tales_benchmark._report.suites import by_suite, suite_tables
 from tales_benchmark.results import RunResult, summarize
+from tales_hosting import EnginePool
 
-_SCRIPTS = "common address charts overview requests transcript menus reader search main"
+_SCRIPTS = "common address charts overview requests branches transcript menus reader search main"
 
 
 def write(
@@ -35,10 +36,14 @@ def write(
 
     def pack(run: Run, log: EpisodeLog) -> None:
         name = f"{ids[run.folders]}/{log.header.key}"
+        family.add(name, run, log)
+        findings_of[run.folders].read(log)
         packed[f"log:{name}"] = _packed(data.transcript(log, run.manifest.settings.learning))
         packed[f"calls:{name}"] = _packed(calls.differences(log, run.manifest.attempts > 1))
 
-    with text_file(path) as file:
+    with text_file(path) as file, EnginePool() as engines:
+        family = branches.Family(runs)
+        findings_of = {run.folders: nearness.Findings(run, engines) for run in runs}
         ids = dict(zip((run.folders for run in runs), distinct_ids(runs), strict=True))
         results = [summarize(run, at_steps, partial(pack, run)) for run in runs]
         ranked = leaderboard.ranked(results)
@@ -63,7 +68,12 @@ def write(
             heat_map=heat_map,
             cells=cells,
             marks={cell.mark for own in cells for cell in own.values()},
-            data=[data.run(ids[result.folders], label, result) for label, result in ranked],
+            data=[
+                data.run(ids[own.folders], label, own, family, findings_of[own.folders])
+                for label, own in ranked
+            ],
+            nearness=[findings_of[result.folders].table(result) for result in ordered],
+            nearness_meaning=nearness.MEANING,
             packed=packed,
             scripts=scripts,
             script_hashes=[base64.b64encode(hashlib.sha256(s.encode()).digest()).decode() for s in scripts],

@@ -1,5 +1,6 @@
 """What the page's scripts are given: each run's figures, and each episode's transcript."""
 
+from dataclasses import asdict
 from typing import Any
 
 from tales.scoring import out_of
@@ -7,7 +8,9 @@ from tales.store import EpisodeLog, Usage
 from tales.text import plain
 from tales_benchmark._report import wording
 from tales_benchmark._report.behaviour import curve
+from tales_benchmark._report.nearness import Findings, Nearness
 from tales_benchmark._report.page import calls
+from tales_benchmark._report.page.branches import Family, quoted
 from tales_benchmark._report.recall_gap import disguise_of
 from tales_benchmark._report.transcript import entries
 from tales_benchmark._results.average import Average
@@ -15,7 +18,7 @@ from tales_benchmark._results.episode import reflection_of
 from tales_benchmark._results.special_commands import KINDS
 from tales_benchmark.results import EpisodeResult, RunResult
 
-_STEP_FIELDS = {"command", "text", "score", "won", "lost", "skipped", "restart"}
+_STEP_FIELDS = {"command", "text", "score", "won", "lost", "ended", "skipped", "restart"}
 _MEASURES = {
     "score": "",
     "final": ", as the suite counts the final score",
@@ -23,7 +26,7 @@ _MEASURES = {
 }
 
 
-def run(key: str, label: str, result: RunResult) -> dict[str, Any]:
+def run(key: str, label: str, result: RunResult, family: Family, findings: Findings) -> dict[str, Any]:
     spent = Usage.sum(episode.usage for episode in result.finished)
     finished = len(result.finished) or 1
     parts = {"": result, **result.by_framework}
@@ -41,11 +44,17 @@ def run(key: str, label: str, result: RunResult) -> dict[str, Any]:
         "hasAttempts": result.settings.learning,
         "learning": result.learning and {name: getattr(result.learning, name) for name in plotted},
         "disguised": bool(disguise_of(result)),
-        "episodes": [_episode(episode, result, episode.key in scored) for episode in result.episodes],
+        "episodes": [
+            _episode(episode, result, episode.key in scored, findings.episodes.get(episode.key))
+            | {"parent": family.parent_of(f"{key}/{episode.key}")}
+            for episode in result.episodes
+        ],
     }
 
 
-def _episode(episode: EpisodeResult, result: RunResult, scored: bool) -> dict[str, Any]:
+def _episode(
+    episode: EpisodeResult, result: RunResult, scored: bool, near: Nearness | None
+) -> dict[str, Any]:
     found, average = episode.diagnosis, Average([episode], result.suite)
     reached = episode.final_score if average.measure == "final" else episode.highscore
     points, mean = out_of(reached, episode.max_score, "/"), result.games.get(episode.env)
@@ -60,6 +69,11 @@ def _episode(episode: EpisodeResult, result: RunResult, scored: bool) -> dict[st
         f"{points} points",
         reached != episode.highscore and f"{episode.highscore:,} at its highest",
         wording.count(episode.steps, "step"),
+        episode.inherited and f"the first {episode.inherited:,} inherited",
+        episode.inherited and f"{wording.count(episode.highscore - episode.inherited_score, 'point')} gained",
+        near
+        and near.nearest
+        and f"{wording.percent(near.progress)}% of the way to a win, which is in no score",
         wording.count(found.deaths, "death"),
         found.rejected is not None and f"{found.rejected:,} rejected",
         found.no_command and f"{found.no_command:,} with no command",
@@ -76,6 +90,10 @@ def _episode(episode: EpisodeResult, result: RunResult, scored: bool) -> dict[st
         "status": episode.status,
         "points": points,
         "replies": episode.replies,
+        "inherited": episode.inherited,
+        "limit": result.settings.step_limit(episode.env),
+        "quotedPath": episode.path and quoted(episode.path),
+        "nearness": near and asdict(near) | {"words": near.words()},
         "facts": [fact for fact in facts if fact],
         "disguise": result.settings.options.get(episode.framework, {}).get("disguise"),
         "signs": [{"step": sign.step, "reason": plain(sign.reason)} for sign in signs],

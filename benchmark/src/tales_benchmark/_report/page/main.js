@@ -20,7 +20,7 @@ async function route() {
   const visit = ++visits;
   if (shown?.element.id === "overview") overviewPlace = currentPlace();
   shown = null;
-  byId("request").close();
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   const [name, draw] = await prepare(new URLSearchParams(location.hash.slice(1)), () => visit === visits);
   if (visit !== visits) return;
   showView(name);
@@ -30,7 +30,7 @@ async function route() {
 
 function onKey(event) {
   const { key, target } = event;
-  if (event.ctrlKey || event.metaKey || event.altKey || byId("request").open) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
   if (target.matches("input") && key !== "Escape") return;
   const inReader = !byId("reader").hidden;
   if (key === "Escape") {

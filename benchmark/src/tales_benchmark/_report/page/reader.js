@@ -164,6 +164,7 @@ const READER_ACTIONS = {
   p: () => jump(-1, "score change", changesScore),
   f: () => jump(1, "sign of foreknowledge", isSign),
   t: toggleThinking,
+  b: showBranchCommands,
   r: () => [...reading.rows[reading.step].querySelectorAll(".side:nth-child(2) .request")].at(-1)?.click(),
 };
 

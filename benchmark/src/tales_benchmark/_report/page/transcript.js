@@ -85,16 +85,17 @@ function callOf(episode, call, isLast, pattern) {
 function callsOf(episode, steps, number, pattern) {
   const { calls, command } = steps[number];
   if (calls) return calls.map((call) => callOf(episode, call, call === calls.at(-1), pattern));
-  let earlier = command && episode.replies ? number : 0;
+  let earlier = command && episode.replies && number > episode.inherited ? number : 0;
   while (earlier && !steps[earlier].calls) earlier--;
   const call = steps[earlier].calls?.at(-1);
   return call?.tools ? [requestButton(episode, call)] : [];
 }
 
-function playOf(step, number, pattern) {
+function playOf(episode, step, number, pattern) {
   const command = marked(step.command ?? "", pattern, "command");
+  const spoiled = episode.nearness?.unwinnable_at.includes(number) && tag("made the game unwinnable", "bad unwinnable");
   return [
-    number ? element("div", { className: "said" }, command, ...tagsOf(step)) : step.score && tag(`starts with ${counted(step.score, "point")}`),
+    number ? element("div", { className: "said" }, command, ...tagsOf(step), spoiled) : step.score && tag(`starts with ${counted(step.score, "point")}`),
     marked(step.text ?? "", pattern, "answer"),
     step.restart && element("p", { className: "restart" }, "The game restarts"),
     step.restart && marked(step.restart, pattern),
@@ -106,12 +107,16 @@ function sideOf({ episode, steps }, number, pattern) {
   const step = steps[number];
   if (!step) return side;
   const signs = episode.signs.filter((sign) => sign.step === number);
+  const near = episode.nearness;
   const parts = [
     // A narrow screen puts one side below the other, so each step says whose it is.
     reading.right && element("p", { className: "whose" }, badge(episode.run), ` ${shortNameOf(episode)}`),
+    episode.inherited && number === episode.inherited + 1 && element("p", { className: "restart" }, "The branch takes over here"),
+    number && number <= episode.inherited && tag("inherited", "aside"),
     ...callsOf(episode, steps, number, pattern),
-    ...(step.end ? endingOf(episode, step, number, pattern) : playOf(step, number, pattern)),
+    ...(step.end ? endingOf(episode, step, number, pattern) : playOf(episode, step, number, pattern)),
     ...signs.map(({ reason }) => element("p", { className: "sign" }, element("b", {}, "May be foreknowledge. "), reason)),
+    near?.nearest && number && near.nearest_step === number && element("p", { className: "reflection" }, `Its nearest: ${counted(near.nearest, "command")} from a win.`),
     step.note && marked(step.note, pattern, "note"),
     folded("The harness's output", step.output, pattern),
   ];
@@ -124,7 +129,8 @@ const shortNameOf = (episode) => (reading.left.run === reading.right.run && epis
 function headingOf({ episode, steps, earlier }) {
   const stepLink = (step, text) => element("a", { href: linkTo({ ...reading, step }) }, text);
   const signs = [...new Set(episode.signs.map(({ step }) => step))];
-  const links = signs.flatMap((step, place) => [place ? ", " : "", stepLink(step, `${step}`)]);
+  const linksTo = (numbers) => numbers.flatMap((step, place) => [place ? ", " : "", stepLink(step, `${step}`)]);
+  const near = episode.nearness;
   const signsIntro = `Signs of foreknowledge (evidence, not proof) at step${signs.length > 1 ? "s" : ""} `;
   const previous = attemptNear(episode, -1);
   return element(
@@ -134,7 +140,10 @@ function headingOf({ episode, steps, earlier }) {
     element("small", {}, episode.game, ...episode.facts.flatMap((fact) => [" · ", element("span", {}, fact)])),
     episode.disguise && element("p", { className: "hint" }, `The directions and names are those of disguise ${episode.disguise}, as the agent saw them.`),
     episode.status === "failed" && element("p", {}, stepLink(steps.length - 1, "Go to the error")),
-    signs.length && element("p", { className: "sign" }, signsIntro, ...links),
+    signs.length && element("p", { className: "sign" }, signsIntro, ...linksTo(signs)),
+    near?.nearest && element("p", {}, "By the engine's planner, it ", near.nearest_step ? stepLink(near.nearest_step, near.words) : near.words, "."),
+    near?.unwinnable_at.length && element("p", { className: "sign" }, "Made unwinnable at step ", ...linksTo(near.unwinnable_at)),
+    ...branchLinksOf(episode),
     earlier && reflectionOf(previous.attempt, earlier),
     previous && attemptLink(episode, previous, `Back to attempt ${previous.attempt + 1}`),
   );
