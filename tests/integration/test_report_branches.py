@@ -92,7 +92,7 @@ def test_without_the_games_it_says_so_and_gives_no_figure(home, capsys, monkeypa
 
     monkeypatch.setattr("tales_benchmark._report.nearness.open_episode", missing)
     said = tales_here(capsys, "report", home, "--why").out
-    assert "No plans for 1 episode, which can't be replayed here. Its files are not cached." in said
+    assert "No plans for 1 episode, which can't be replayed here. The game is not installed" in said
     assert "Progress" not in said
 
 

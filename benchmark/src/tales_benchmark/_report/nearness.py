@@ -10,7 +10,7 @@ from typing import Self
 
 from tales import registry
 from tales.episode import Episode
-from tales.errors import TalesError, UsageError
+from tales.errors import TalesError, Unavailable, UsageError
 from tales.store import EpisodeLog, Run
 from tales_benchmark._report.table import Cells, Table
 from tales_benchmark._report.wording import count, percent
@@ -21,6 +21,7 @@ MEANING = (
     "Progress is how much of the planner's route to a win was done at the agent's nearest, and is in no "
     "score. The planner sees hidden things, so searching earns none."
 )
+_NOT_HERE = "The game is not installed, and a report downloads nothing. `tales doctor` says how to get it."
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ class Findings:
             with _offline(), open_episode(log, self.run.manifest.settings, self.engines) as episode:
                 found = Nearness.of(log, episode)
         except Exception as error:  # an adapter may be anybody's, and must not break a report
-            self.problems[log.header.key] = str(error)
+            self.problems[log.header.key] = _NOT_HERE if isinstance(error, Unavailable) else str(error)
             return None
         if found:
             self.episodes[log.header.key] = found
