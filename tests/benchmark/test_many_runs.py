@@ -62,6 +62,16 @@ def test_pairs_that_cannot_be_tested_say_why(tmp_path, capsys):
     assert "too little play" in out and "cover different games" in out
 
 
+def test_an_unfair_run_is_called_better_than_none(tmp_path, capsys):
+    pytest.importorskip("tales_jericho")  # it knows what a chain is
+    for agent, command, score in [("a", "north", 0), ("b", "north", 1), ("c", "north. east", 100)]:
+        steps = [{"command": command, "score": score}]
+        played = [episode("JerichoEnvZork1", steps, repeat=repeat) for repeat in range(9)]
+        write_run(tmp_path, played, agent=agent, protocol="paper")
+    verdicts = [(pair["comparable"], pair["differ"]) for pair in pairs(capsys, tmp_path).values()]
+    assert sorted(verdicts) == [(False, None), (False, None), (True, False)]
+
+
 def false_alarms(runs, games, repeats, points, trials):
     """How often any pair of equal agents is called different, with the correction and without."""
     chance, alarms = np.random.default_rng(0), []
@@ -89,7 +99,7 @@ def test_equal_agents_are_seldom_called_different():
 @pytest.mark.parametrize("points", [1, 10])
 @pytest.mark.parametrize(
     ("runs", "games", "repeats", "trials"),
-    [(3, 122, 3, 500), (3, 122, 1, 1000), (5, 10, 5, 500), (5, 1, 30, 500), (17, 30, 1, 100)],
+    [(3, 122, 3, 500), (3, 122, 1, 1000), (5, 10, 5, 500), (5, 1, 30, 500), (17, 122, 2, 150)],
 )
 def test_equal_agents_in_every_design(runs, games, repeats, trials, points):
     corrected, uncorrected = false_alarms(runs, games, repeats, points, trials)

@@ -39,7 +39,7 @@ class Estimate:
 
     def interval(self, miss: float = MISS) -> Interval:
         """One that misses the truth with this chance."""
-        seen = NormalDist().inv_cdf(miss / 2) * self._error
+        seen = NormalDist().inv_cdf(1 - miss / 2) * self._error
         below, above = (hypot(seen, room * (1 - pow(miss, share))) for room, share in self._unseen)
         return max(self._lowest, self.value - below), min(1.0, self.value + above)
 
