@@ -356,6 +356,8 @@ def test_games_are_found_by_title_or_id_and_mine_are_listed_to_me_alone(visit, s
     ann.plays("north")
     ann.clicks(ann["#brand"])
     expect(ann["#earlier b"]).to_have_text(["Detective", "Zork I"])
+    ann["#earlier li button"].first.press("Enter")
+    expect(ann["#earlier-heading"]).to_be_focused()
     ann.clicks(ann["#earlier a"].last)
     ann.has_played(MARKUP)
 
