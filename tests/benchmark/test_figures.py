@@ -7,6 +7,7 @@ from itertools import product
 
 import pytest
 
+from support.docs import blocks
 from support.stored_runs import episode, reply, tales_here, write_run
 from tales.registry import env2task
 from tales.suites import Suite, SuiteGame
@@ -156,15 +157,8 @@ def test_from_three_runs_to_a_table_and_two_figures(tmp_path, capsys, monkeypatc
     """The manual's commands."""
     pytest.importorskip("tales_twx")
     monkeypatch.chdir(tmp_path)
-    commands = """
-        tales run random --envs TWXCoinCollector TWXSorting --repeats 3 --nb-steps 20
-        tales run random --envs TWXCoinCollector TWXSorting --repeats 3 --nb-steps 20 --seed 1
-        tales run walkthrough --envs TWXCoinCollector TWXSorting --repeats 3 --nb-steps 20
-        tales compare logs
-        tales export logs --format latex --out paper/scores.tex
-        tales export logs --format figures --out paper
-    """
-    printed = [tales_here(capsys, *shlex.split(line)[1:]).out for line in commands.strip().splitlines()]
+    commands = blocks("docs/reports.md", "sh")[0]
+    printed = [tales_here(capsys, *shlex.split(line)[1:]).out for line in commands.splitlines()]
     assert "2 of 3 pairs" in printed[3]
     written = {file.name for file in (tmp_path / "paper").iterdir()}
     assert written == {"scores.tex", "steps.pdf", "steps.svg", "heat-map.pdf", "heat-map.svg"}
