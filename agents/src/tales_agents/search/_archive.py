@@ -30,7 +30,7 @@ class State:
     unseen: frozenset[str] = frozenset()
     """The commands so far that changed something of which there is no fact."""
     is_new: bool = False
-    """Its command changed some thing in a way that no earlier one had."""
+    """It holds a fact that no earlier state did, so it gets its own list, even where it looks familiar."""
     is_minor: bool = False
     """Its command only got rid of a thing, or did nothing."""
     cells: int = 0

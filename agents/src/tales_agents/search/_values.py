@@ -59,7 +59,7 @@ class Values:
         for fact in (fact for fact in added if fact not in self._worth):
             worth = 0 if parts or moves else 1 + scores if takes(command) else _OTHER_CHANGE
             self._worth[fact] = self._first_worth[fact] = worth / len(added)
-            state.is_new = not state.is_minor and not moves
+            state.is_new = not state.is_minor
             if takes(command):
                 self._in_hand.add(fact)
         # Unlike `sum`, it does not depend on the order of a set, which differs between processes.
