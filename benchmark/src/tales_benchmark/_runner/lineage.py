@@ -103,7 +103,8 @@ def find_lineage(
 ) -> Lineage:
     if branch:
         stored = matcher.find(matcher.settings, nearby)
-        return Lineage(matcher.settings, [branch.parent], (), stored and stored.manifest.settings, branch)
+        kept = stored.manifest.settings if stored else None
+        return Lineage(matcher.settings, [branch.parent], stored=kept, branch=branch)
     settings, comparable = matcher.settings, [matcher.comparable(run) for run in nearby]
     if settings.learning and options.continue_from:
         log.warning("--continue-from gives steps only to each agent's first attempt.")
