@@ -69,7 +69,8 @@ def write(
             cells=cells,
             marks={cell.mark for own in cells for cell in own.values()},
             data=[
-                data.run(ids[own.folders], label, own, family, findings_of[own.folders])
+                data.run(ids[own.folders], label, own)
+                | {"episodes": data.episodes(ids[own.folders], own, family, findings_of[own.folders])}
                 for label, own in ranked
             ],
             nearness=[findings_of[result.folders].table(result) for result in ordered],

@@ -26,11 +26,10 @@ _MEASURES = {
 }
 
 
-def run(key: str, label: str, result: RunResult, family: Family, findings: Findings) -> dict[str, Any]:
+def run(key: str, label: str, result: RunResult) -> dict[str, Any]:
     spent = Usage.sum(episode.usage for episode in result.finished)
     finished = len(result.finished) or 1
     parts = {"": result, **result.by_framework}
-    scored = {episode.key for episode in result.finished}
     plotted = ("curve", "curve_ci95", "solved", "solved_ci95")
     return {
         "id": key,
@@ -44,12 +43,16 @@ def run(key: str, label: str, result: RunResult, family: Family, findings: Findi
         "hasAttempts": result.settings.learning,
         "learning": result.learning and {name: getattr(result.learning, name) for name in plotted},
         "disguised": bool(disguise_of(result)),
-        "episodes": [
-            _episode(episode, result, episode.key in scored, findings.episodes.get(episode.key))
-            | {"parent": family.parent_of(f"{key}/{episode.key}")}
-            for episode in result.episodes
-        ],
     }
+
+
+def episodes(key: str, result: RunResult, family: Family, findings: Findings) -> list[dict[str, Any]]:
+    scored = {episode.key for episode in result.finished}
+    return [
+        _episode(episode, result, episode.key in scored, findings.episodes.get(episode.key))
+        | {"parent": family.parent_of(f"{key}/{episode.key}")}
+        for episode in result.episodes
+    ]
 
 
 def _episode(
