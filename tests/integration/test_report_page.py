@@ -55,6 +55,9 @@ def write_learner(logs):
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
     logs = tmp_path_factory.mktemp("logs")
+    # The oldest of the runs with most games gives the heat map its order.
+    many = [episode("TWXB", [3] * 5, max_score=1000, repeat=repeat) for repeat in range(60)]
+    write_run(logs, [*many, episode("TWXC", [997], max_score=1000), episode("TWXA", [0])], agent="busy")
     write_careful(logs)
     write_learner(logs)
     step = {"command": HOSTILE, "text": HOSTILE, "restart": HOSTILE, "reply": reply(f"{HOSTILE}!", HOSTILE)}
@@ -65,8 +68,6 @@ def report(tmp_path_factory):
     ]
     write_run(logs, episodes, agent=HOSTILE)
     write_run(logs, [], agent="waiting")
-    many = [episode("TWXB", [3] * 5, max_score=1000, repeat=repeat) for repeat in range(60)]
-    write_run(logs, [*many, episode("TWXC", [997], max_score=1000), episode("TWXA", [0])], agent="busy")
     steps = [{"command": {12: "xyzzy", 30: "plugh"}.get(number, "wait")} for number in range(1, 50)]
     write_run(
         logs, [episode("JerichoEnvAdvent", steps)], agent="knowing", options={"jericho": {"disguise": 3}}
