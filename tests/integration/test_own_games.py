@@ -141,7 +141,7 @@ def test_a_changed_copy_is_never_played(cache):
     [
         ("notes.txt", "Hello.", "not a Python file .* nor a Z-machine story .* tw-make .* .tw-pddl"),
         ("agent.py", "x = 1", "is not a game"),
-        ("cut.z5", "\5" * 100, "not a whole, bare Z-machine story"),
+        ("cut.z5", "\5" * 100, "not a whole Z-machine story"),
         ("bad.py", "class (", "not valid Python"),
         ("two.py", DOOR + "class Gate(Game): ...", "defines 2 subclasses"),
         ("exits.py", DOOR + "raise SystemExit", "failed at line 14"),

@@ -201,6 +201,8 @@ def test_exported_calls_are_what_the_server_got(cli, play, monkeypatch):
     monkeypatch.setattr(type(tales.registry.adapter_of("ToyLadder")), "is_refusal", refuses)
     replies = ["A plan.", Answer("**up**", fields={"reasoning": "Hm."}), "B.", "a\nb", "C.", "fly"]
     _, requests = play("react", replies, "--admissible-commands", steps=3)
+    # Two of them happen to count alike, so the client asks for one token to see if the server cuts prompts.
+    requests = [request for request in requests if request.body["max_tokens"] > 1]
     rows = exported(cli)
     assert [row["messages"][:-1] for row in rows] == [request.body["messages"] for request in requests]
     assert rows[1]["messages"][-1] == {"role": "assistant", "content": "**up**"}

@@ -97,7 +97,7 @@ def _cells(pair: Pair) -> Cells:
     return {
         "Games": str(change.games if change else 0),
         "B - A": signed(change.difference) if change else NONE,
-        "95% interval": signed_span(change and (change.ci95_repeats or change.ci95)),
+        "95% interval": signed_span((change.ci95_repeats or change.ci95) if change else None),
         "Over": pair.over or NONE,
         "p (Holm)": NONE if p is None else "<0.001" if p < 0.001 else f"{p:.3f}",
         "Verdict": verdict,

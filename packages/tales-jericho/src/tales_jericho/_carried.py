@@ -14,7 +14,8 @@ def listed(answer: str) -> str:
     lines = [line.rstrip() for line in answer.strip().split("\n")]
     if not _BEGINS.match(lines[0]):
         return ""
-    kept, in_list = [], False
+    kept: list[str] = []
+    in_list = False
     for line in lines:
         if line and kept and not (in_list or _GOES_ON.match(line)):
             break
