@@ -22,6 +22,12 @@ class Cost:
     output: str
 
 
+def cpu() -> float:
+    """The CPU seconds so far of this process and all that it has started."""
+    children = psutil.Process().children(recursive=True)
+    return time.process_time() + sum(sum(child.cpu_times()[:4]) for child in children)
+
+
 def measure(command: Sequence[object], env: Mapping[str, str], cwd: Path) -> Cost:
     cpu: dict[psutil.Process, float] = {}
     peak = 0

@@ -12,7 +12,6 @@ import json
 import random
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from functools import partial
@@ -20,7 +19,7 @@ from importlib.util import find_spec
 from typing import Any
 
 import gymnasium as gym
-import psutil
+from process_tree import cpu
 
 TARGETS = {"zork": 3.0, "scienceworld": 2.0}
 GAMES = (
@@ -28,11 +27,6 @@ GAMES = (
     *("ScienceWorldBoil", "ALFWorldPickAndPlaceSimpleSeen"),
 )
 Figures = dict[str, Any]
-
-
-def cpu() -> float:
-    children = psutil.Process().children(recursive=True)
-    return time.process_time() + sum(sum(child.cpu_times()[:4]) for child in children)
 
 
 def each(action: Callable[[Any], object], items: Iterable[Any]) -> float:
