@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 
+from tales.adapter import Inspection
 from tales.episode import Episode
 from tales.errors import GameOver, RunStopped
 from tales.mapping import GameMap
@@ -25,10 +26,14 @@ class ServedGame(Sink):
     Args:
         episode: A new episode, which is closed with the game.
         begin_log: Gives the sink for its records when there is a first one, as `Recorder.begin` does.
+        reopen: Opens the same episode anew. With it, steps are not inspected until the map is first needed,
+            which is then made by replay. Without it, `map` and `inspection` never ask the engine.
     """
 
-    def __init__(self, episode: Episode, begin_log: Callable[[], Sink]) -> None:
-        self.episode, self._begin_log = episode, begin_log
+    def __init__(
+        self, episode: Episode, begin_log: Callable[[], Sink], reopen: Callable[[], Episode] | None = None
+    ) -> None:
+        self.episode, self._begin_log, self._reopen = episode, begin_log, reopen
         self.sink: Sink | None = None
         self.changed = threading.Condition()
         """Is held while `steps`, `end`, `map` and `inspection` change."""
@@ -48,6 +53,23 @@ class ServedGame(Sink):
     def spare(self) -> bool:
         """Whether it may be closed to make room for another game."""
         return self.episode.over or not self._all_stored
+
+    @property
+    def inspection(self) -> Inspection:
+        """What the engine knows of the player's situation."""
+        self._inspection = self._inspection or self.episode.session.inspect()
+        return self._inspection
+
+    @property
+    def map(self) -> GameMap:
+        """The rooms and exits found so far."""
+        if self._reopen and self.steps:
+            with self._reopen() as again:
+                mapped = ServedGame(again, self._begin_log)
+                for step in self.steps:
+                    mapped.follow(again.replay(step))
+            self._map, self._reopen = mapped.map, None
+        return self._map
 
     def play(self, command: str) -> Step:
         """Play a command, and store and return its step.
@@ -82,22 +104,25 @@ class ServedGame(Sink):
         """Forget the steps and the map. The episode has to be at its opening."""
         self.steps: list[Step] = []
         self.end: End | None = None
-        self.inspection = self.episode.session.inspect()
-        self.map = GameMap(self.episode.session.adapter)
-        self.map.start(self.episode.opening.text, self.inspection)
+        self._inspection: Inspection | None = None
+        self._map = GameMap(self.episode.session.adapter)
+        self._map.start(self.episode.opening.text, self.inspection)
 
     def follow(self, record: Record) -> None:
         """Take in a stored record. A step has to be the episode's latest, as the map asks the engine."""
-        played = isinstance(record, Step) and not record.skipped
-        inspection = self.episode.session.inspect() if played else self.inspection
+        inspection = self._inspection
+        if isinstance(record, Step) and not record.skipped:
+            inspection = None if self._reopen else self.episode.session.inspect()
         with self.changed:
-            self.inspection, self.end = inspection, record if isinstance(record, End) else None
+            self._inspection, self.end = inspection, record if isinstance(record, End) else None
             if isinstance(record, Step):
                 self.steps.append(record)
-                if record.restart is not None:
-                    self.map.start(record.restart, inspection)
-                elif played:
-                    self.map.record(record.command, record.text, inspection)
+                if self._reopen or record.skipped:
+                    return
+                if record.restart is None:
+                    self._map.record(record.command, record.text, inspection)
+                else:
+                    self._map.start(record.restart, inspection)
 
     def finish(self) -> None:
         """End the log, so that reports count the score so far. Raises `RunStopped` if it can't be written."""

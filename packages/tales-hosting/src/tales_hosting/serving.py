@@ -76,6 +76,8 @@ def listen(host: str, port: int) -> socket.socket:
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
         raise UsageError(f"Can't listen on {host}, port {port}: {cause}. Change --port or --host.") from error
+    # Connections inherit this. Without it, an answer's body waits 40 ms for its headers to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     if not is_private(listener):
         log.warning(
             "There is no login: anyone who can reach %s can play. "

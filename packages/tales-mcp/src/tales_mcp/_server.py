@@ -52,7 +52,8 @@ class GameService:
 
         def load() -> ServedGame:
             episode = open_episode(name, settings, self.engines)
-            return ServedGame(episode, partial(self.recorder.begin, settings, episode))
+            reopen = partial(open_episode, episode.game, settings, self.engines, episode.opening.source)
+            return ServedGame(episode, partial(self.recorder.begin, settings, episode), reopen)
 
         with self.open_games.use(handle, load, replace=True) as opened:
             return answers.opening(opened)
