@@ -68,3 +68,14 @@ def test_an_exit_that_names_its_room_is_drawn_and_the_map_is_left_as_it_was():
     ]
     assert [passage["kind"] for passage in drawing["passages"]] == ["passage other", "untried"]
     assert game_map.render() == before
+
+
+@given(st.lists(st.tuples(st.sampled_from(["north", "south", "look"]), st.integers(0, 3)), max_size=12))
+def test_a_map_that_is_drawn_at_every_step_looks_like_one_drawn_once(moves):
+    game_map = walk([])
+    for count, (way, room) in enumerate(moves, 1):
+        game_map.record(way, "", Inspection(f"Room {room}", str(room)))
+        drawn = chart(game_map)
+        assert drawn == chart(walk(moves[:count]))
+        here = [each["lines"] for each in drawn["rooms"] if each["kind"] == "room here"]
+        assert here == [[f"Room {room}"]]

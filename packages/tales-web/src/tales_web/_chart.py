@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from tales.mapping import Exit, GameMap, Room, movement, read_exits
 from tales.text import plain
@@ -17,8 +18,25 @@ _LANES = (0, 5, -5)
 """Passages that share a gap run side by side."""
 _GO_TO = "go to "
 
+_latest: WeakKeyDictionary[GameMap, tuple[object, dict[str, Any]]] = WeakKeyDictionary()
+
 
 def chart(game_map: GameMap) -> dict[str, Any]:
+    """Most steps find nothing new, so a map is laid out again only when its rooms or exits have changed."""
+    rooms = game_map.rooms.values()
+    known: list[object] = [(room.id, room.name, room.description, room.dark) for room in rooms]
+    known += [[(way, *vars(out).values()) for way, out in room.exits.items()] for room in rooms]
+    if game_map not in _latest or _latest[game_map][0] != known:
+        _latest[game_map] = known, _shapes(game_map)
+    shapes = _latest[game_map][1]
+    marked = list(shapes["rooms"])
+    for number, room in enumerate(rooms):
+        if room is game_map.here:
+            marked[number] = marked[number] | {"kind": marked[number]["kind"].replace("room", "room here")}
+    return shapes | {"rooms": marked, "text": plain(game_map.render())}
+
+
+def _shapes(game_map: GameMap) -> dict[str, Any]:
     drawn = _with_named_exits(game_map)
     cells = place(drawn)
     xs, ys = zip(*cells.values(), strict=True)
@@ -40,7 +58,6 @@ def chart(game_map: GameMap) -> dict[str, Any]:
             _passage(join, _LANES[number % len(_LANES)], walked) for number, join in enumerate(joins)
         ],
         "rooms": [_room(drawn, room, cells[room.id], doors) for room in drawn.rooms.values()],
-        "text": plain(game_map.render()),
     }
 
 
@@ -48,7 +65,6 @@ def _with_named_exits(game_map: GameMap) -> GameMap:
     """A copy in which an exit such as `go to kitchen` leads to a room of that name, walked or not."""
     drawn = GameMap()
     drawn.rooms = {name: replace(room, exits=dict(room.exits)) for name, room in game_map.rooms.items()}
-    drawn.here = drawn.rooms[game_map.here.id] if game_map.here else None
     named = {room.name.lower(): room for room in drawn.rooms.values() if room.name}
     for room in list(drawn.rooms.values()):
         # A blocked exit may be any words that the player typed, so it counts only if the room lists it.
@@ -90,10 +106,7 @@ def _room(game_map: GameMap, room: Room, cell: Cell, walked: Collection[Door]) -
     untried = [way for way, out in room.exits.items() if out.untried]
     doors = [Door(cell, HEADINGS[way]) for way in untried if way in HEADINGS]
     return {
-        "kind": "room"
-        + " here" * (room is game_map.here)
-        + " unlit" * room.dark
-        + " unseen" * (not room.visits),
+        "kind": "room" + " unlit" * room.dark + " unseen" * (not room.visits),
         "x": cell[0] * _CELL_WIDTH,
         "y": cell[1] * _CELL_HEIGHT,
         "lines": textwrap.wrap(label, 14, max_lines=2, placeholder="…"),

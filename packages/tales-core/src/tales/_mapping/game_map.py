@@ -136,11 +136,11 @@ class GameMap:
 
     def render(self) -> str:
         """The map as text: each room, with its confirmed, untried and blocked exits."""
-        lines = []
-        for room in self.rooms.values():
-            lines.append(self.label(room) + " (dark)" * room.dark + " (you are here)" * (room is self.here))
+        lines, labels = [], {name: self.label(room) for name, room in self.rooms.items()}
+        for name, room in self.rooms.items():
+            lines.append(labels[name] + " (dark)" * room.dark + " (you are here)" * (room is self.here))
             lines += [
-                f"  {out.command} -> {self.label(self.rooms[out.to])}" + " (blocked last time)" * out.blocked
+                f"  {out.command} -> {labels[out.to]}" + " (blocked last time)" * out.blocked
                 for out in room.exits.values()
                 if out.to
             ]
