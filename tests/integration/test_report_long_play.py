@@ -137,3 +137,13 @@ def test_each_exported_call_has_its_tokens_and_cost(tmp_path, capsys):
     write_run(tmp_path, [growing(2)])
     rows = map(json.loads, tales_here(capsys, "export", tmp_path, "--format", "chat-calls").out.splitlines())
     assert [(row["tokens"], row["cost"], row["usage"]["prompt"]) for row in rows] == [(7, 0.25, 7)] * 2
+
+
+@on_one_screen
+def test_a_link_into_a_long_transcript_lands_on_its_step_and_far_rows_are_not_laid_out(open_page, tmp_path):
+    write_run(tmp_path, [episode("TWXA", [0] * 1000)])
+    page = open_page(write_page(tmp_path).as_uri() + "#run=&step=900")
+    expect(page.locator(".row.current")).to_have_id("step-900")
+    page.evaluate("new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn)))")
+    assert abs(page.evaluate("byId('step-900').getBoundingClientRect().top - toolbarBottom()")) < 2
+    assert not page.evaluate("byId('step-600').lastChild.checkVisibility({contentVisibilityAuto: true})")

@@ -9,6 +9,8 @@ let stepLayout;
 const layout = () => `${innerWidth} ${byId("toolbar").offsetHeight}`;
 /** A row with less than this many pixels in view has been read. */
 const READ = 24;
+/** More rows than a few screens hold. */
+const NEAR = 100;
 
 const toolbarBottom = () => byId("toolbar").getBoundingClientRect().bottom;
 const folds = () => [...byId("transcript").querySelectorAll("details")];
@@ -81,6 +83,8 @@ const focusStep = () => reading.rows[reading.step].focus({ preventScroll: true }
 function goToStep(step) {
   const row = reading.rows[step];
   if (!row) return;
+  // A row that has not been laid out has only a guess at its height, and would move this one later.
+  reading.rows.slice(Math.max(0, step - NEAR), step + NEAR).forEach((near) => near.classList.add("near"));
   const top = (part) => scrollY + part.getBoundingClientRect().top - byId("toolbar").offsetHeight;
   scrollTo(0, step ? top(row) : 0);
   const match = row.querySelector("mark");
