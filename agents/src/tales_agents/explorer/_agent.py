@@ -125,7 +125,7 @@ class ExplorerAgent(Agent):
             self._model.check_setup()
 
     def estimate(self, steps: int) -> Estimate | None:
-        return self._model.estimate([(_PROMPT, _REPLY)] * steps) if self._model else None
+        return self._model.estimate({(_PROMPT, _REPLY): steps}) if self._model else None
 
     @property
     def params(self) -> dict[str, Any]:

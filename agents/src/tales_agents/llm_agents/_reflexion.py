@@ -1,7 +1,7 @@
 """Reflexion (Shinn et al., 2023): after an attempt the model writes itself advice for the next."""
 
 from argparse import ArgumentParser
-from collections import deque
+from collections import Counter, deque
 from typing import Any
 
 from pydantic import PositiveInt
@@ -10,6 +10,7 @@ from tales import journal
 from tales.agent import Estimate
 from tales.rollout import split_thinking
 from tales.scoring import out_of
+from tales_agents._growth import growth
 from tales_agents.llm_agents._zero_shot import ZeroShotAgent
 from tales_models import Flags
 
@@ -74,10 +75,13 @@ class ReflexionAgent(ZeroShotAgent):
         return reflection
 
     def estimate_attempts(self, steps: int, attempts: int) -> Estimate:
-        *calls, (whole_attempt, _) = self._episode_calls(steps + 1)
-        calls.append((whole_attempt, min(_NOTE_TOKENS, self._own.reflection_tokens)))
-        notes = (min(attempt, self._own.reflections) * calls[-1][1] for attempt in range(attempts))
-        return self.model.estimate((prompt + more, reply) for more in notes for prompt, reply in calls)
+        one, note = self._episode_calls(steps), min(_NOTE_TOKENS, self._own.reflection_tokens)
+        one[self._prompt_tokens(min(steps, self._flags.context_limit or steps)), note] += 1
+        calls: Counter[tuple[int, ...]] = Counter()
+        for notes, alike in growth(attempts, self._own.reflections, parts=10):
+            for (prompt, reply), times in one.items():
+                calls[prompt + notes * note, reply] += alike * times
+        return self.model.estimate(calls)
 
     @property
     def params(self) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The plainest LLM agent, which the others extend."""
 
 from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
@@ -11,6 +12,7 @@ from tales.journal import Reply
 from tales.rollout import SYSTEM_PROMPT, History, parse_command, split_thinking
 from tales.store import RESTARTING
 from tales_agents import _system_prompt as system_prompts
+from tales_agents._growth import growth
 from tales_models import Flags, Model, Temperature, add_model_arguments
 
 COMMAND_TOKENS = 100
@@ -147,11 +149,16 @@ class ZeroShotAgent(Agent):
     def estimate_attempts(self, steps: int, attempts: int) -> Estimate | None:
         return self.estimate(steps * attempts)
 
-    def _episode_calls(self, steps: int) -> Iterator[tuple[int, int]]:
-        kept = (min(step, self._flags.context_limit or step) for step in range(steps))
-        start = len(self._system_prompt) // 4 + _OPENING
-        size = _STEP + (_EXPLANATION if self._flags.extract else 0)
-        return (call for past in kept for call in self._calls(start + past * size))
+    def _episode_calls(self, steps: int) -> Counter[tuple[int, ...]]:
+        calls: Counter[tuple[int, ...]] = Counter()
+        for kept, times in growth(steps, self._flags.context_limit):
+            for call in self._calls(self._prompt_tokens(kept)):
+                calls[call] += times
+        return calls
+
+    def _prompt_tokens(self, kept: int) -> int:
+        step = _STEP + (_EXPLANATION if self._flags.extract else 0)
+        return len(self._system_prompt) // 4 + _OPENING + kept * step
 
     def _calls(self, prompt: int) -> Iterator[tuple[int, int]]:
         """The rough (prompt, reply) tokens of one step's calls."""

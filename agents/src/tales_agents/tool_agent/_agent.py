@@ -1,8 +1,8 @@
 """The agent's loop: ask the model, carry out its calls, and hand each `play` to the game."""
 
 from argparse import ArgumentParser
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from pydantic import Field
@@ -14,6 +14,7 @@ from tales.mapping import GameMap
 from tales.store import RESTARTING
 from tales_agents import _system_prompt as system_prompts
 from tales_agents._effort import Effort, add_effort_argument, thinking_tokens
+from tales_agents._growth import growth
 from tales_agents.tool_agent import _prompts as prompts
 from tales_agents.tool_agent._history import KEPT_STEPS, History
 from tales_agents.tool_agent._tools import carry_out, tool, tools_of
@@ -218,17 +219,22 @@ class ToolAgent(Agent):
     def estimate_attempts(self, steps: int, attempts: int) -> Estimate:
         return self.estimate(steps * attempts)
 
-    def _calls(self, steps: int) -> Iterator[tuple[int, int, int]]:
+    def _calls(self, steps: int) -> Counter[tuple[int, ...]]:
         """Rough (prompt, reply, cached) tokens of each call, if each plays a step and keeps its thinking."""
         thinking = thinking_tokens(self._flags.reasoning_effort)
-        prompt = start = (len(self._system_prompt) + len(str(self._schemas))) // 4 + _OPENING
-        afresh, cached = start + _SUMMARY + KEPT_STEPS * _RESULT, 0
-        for _ in range(steps):
-            if prompt >= max(self._flags.compact_at, afresh * 3 // 2):
-                yield prompt, thinking + _SUMMARY, cached
-                prompt, cached = afresh, 0
-            yield prompt, thinking + _CALL, cached
-            prompt, cached = prompt + thinking + _CALL + _RESULT, prompt
+        start = (len(self._system_prompt) + len(str(self._schemas))) // 4 + _OPENING
+        afresh, step = start + _SUMMARY + KEPT_STEPS * _RESULT, thinking + _CALL + _RESULT
+        calls: Counter[tuple[int, ...]] = Counter()
+        while steps:  # the steps up to a summary, with all the later stretches that are the same
+            sizes = range(start, max(self._flags.compact_at, afresh * 3 // 2), step)[:steps]
+            alike = max((steps - 1) // len(sizes), 1) if start == afresh else 1
+            calls[start, thinking + _CALL, 0] += alike
+            for place, times in growth(len(sizes) - 1):
+                calls[sizes[place + 1], thinking + _CALL, sizes[place]] += alike * times
+            if steps := steps - alike * len(sizes):
+                calls[sizes[-1] + step, thinking + _SUMMARY, sizes[-1]] += alike
+            start = afresh
+        return calls
 
     @property
     def params(self) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """`--dry-run`: what a run would play and spend. It plays no game and calls no model."""
 
 from collections import Counter
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
@@ -23,12 +24,16 @@ class _Start(NamedTuple):
 
 def describe(plan: Plan) -> str:
     options = plan.options
-    headers = plan.headers(plan.planned(dict.fromkeys(plan.games)))
+    # An agent's first attempt to play says all about the others, and comes no later than this.
+    attempts = min(plan.attempts, 1 + len(plan.stored.keys() if plan.stored else ()))
+    shortened = replace(plan, options=replace(options, attempts=attempts))
+    headers = shortened.headers(plan.planned(dict.fromkeys(plan.games)))
     backlog = read_backlog(
         headers, None if options.force_all else plan.stored, retry_failed=options.force_failed
     )
     starts: Counter[_Start] = Counter()
-    for header, steps in {header.series: (header, steps) for header, steps in backlog.todo[::-1]}.values():
+    firsts = {header.series: (header, steps) for header, steps in backlog.todo[::-1]}.values()
+    for header, steps in firsts:
         parent, limit = plan.lineage.parent_episode(header), plan.steps(header)
         last = parent[1].steps[-1] if parent else None
         ended = last and last.done and last.restart is None
@@ -36,11 +41,12 @@ def describe(plan: Plan) -> str:
         starts_again = not can_resume(plan.sample) and (plan.settings.learning or reached < limit)
         starts[_Start(0, 0, limit) if starts_again else _Start(header.attempt, reached, limit)] += 1
     left = sum((plan.attempts - start.attempt) * start.limit - start.steps for start in starts.elements())
+    episodes = sum(plan.attempts - header.attempt for header, _ in firsts)
     games = {header.game for header, _ in backlog.todo}
     return "\n".join(
         [
             *(game for game in plan.games if game in games),
-            f"\n{count(len(games), 'game')}, {count(len(backlog.todo), 'episode')} to play, "
+            f"\n{count(len(games), 'game')}, {count(episodes, 'episode')} to play, "
             f"at most {count(left, 'step')}.",
             _spending(plan, starts),
         ]

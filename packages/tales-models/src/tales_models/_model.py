@@ -3,7 +3,8 @@
 import os
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 from weakref import WeakValueDictionary
@@ -96,23 +97,25 @@ class Model:
 
         return ask(self._settings)
 
-    def estimate(self, calls: Iterable[tuple[int, int] | tuple[int, int, int]]) -> Estimate:
+    def estimate(self, calls: Iterable[Sequence[int]] | Mapping[tuple[int, ...], int]) -> Estimate:
         """For `Agent.estimate`: what some calls would spend. It needs no key.
 
         Args:
             calls: The prompt tokens and reply tokens of each call. A third number says how many of the
-                prompt's are read from a cache, to which the rest are written.
+                prompt's are read from a cache, to which the rest are written. A mapping, such as a
+                `Counter`, says how many calls have each size.
 
         Returns:
             Their number, tokens and cost. The cost is `None` if the price is unknown.
         """
-        sizes = [
-            Tokens(prompt, reply, sum(cached), prompt - cached[0] if cached else 0)
-            for prompt, reply, *cached in calls
-        ]
-        costs = [self._endpoint.price(size) for size in sizes]
+        counts = calls if isinstance(calls, Mapping) else Counter(map(tuple, calls))
+        tokens, costs = 0, []
+        for (prompt, reply, *cached), times in counts.items():
+            size = Tokens(prompt, reply, sum(cached), prompt - cached[0] if cached else 0)
+            tokens += times * (prompt + reply)
+            costs.append((price := self._endpoint.price(size)) and times * price)
         cost = None if None in costs else sum(filter(None, costs), 0.0)
-        return Estimate(len(sizes), sum(size.prompt + size.output for size in sizes), cost)
+        return Estimate(sum(counts.values()), tokens, cost)
 
     def complete(
         self,
