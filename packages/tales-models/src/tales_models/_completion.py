@@ -73,7 +73,7 @@ def read_tokens(input_tokens: object, output_tokens: object, details: object) ->
     figures = _flat(details) if isinstance(details, Mapping) else {}
 
     def count(*names: str) -> int:
-        return max(_count(figures.get(name)) for name in names)
+        return max([0, *map(_count, map(figures.get, figures.keys() & names))])
 
     prompt, output, total = _count(input_tokens), _count(output_tokens), count("total_tokens")
     anthropics = "cache_read_input_tokens", "cache_creation_input_tokens"

@@ -6,7 +6,7 @@ template that drops old thinking, so a probe decides: the same request with its 
 """
 
 import math
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from weakref import WeakKeyDictionary
@@ -31,6 +31,14 @@ class _Sizes:
     tokens: int = 0
     most_tokens: int = 0
     too_many_words: float = math.inf
+    last: tuple[Sequence[Message], int] = (), 0
+    """The last request, and its words."""
+
+    def count_words(self, messages: list[Message]) -> int:
+        """A request mostly begins with the last one, which is not counted again."""
+        known, words = self.last if messages[: len(self.last[0])] == self.last[0] else ((), 0)
+        self.last = messages, words + _words(messages[len(known) :])
+        return self.last[1]
 
 
 class Truncation:
@@ -43,14 +51,15 @@ class Truncation:
 
     def expected(self, messages: list[Message]) -> bool:
         """Whether these are about as long as some that were truncated."""
-        most = self._sizes().too_many_words
-        return most < math.inf and _words(messages) > most
+        sizes = self._sizes()
+        return sizes.too_many_words < math.inf and sizes.count_words(messages) > sizes.too_many_words
 
     async def happened(
         self, messages: list[Message], tokens: int, count: Callable[[list[Message]], Awaitable[int]]
     ) -> bool:
         """`tokens` is the server's count of the messages. `count` asks for that of others, or gives 0."""
-        sizes, words = self._sizes(), _words(messages)
+        sizes = self._sizes()
+        words = sizes.count_words(messages)
         self._note(tokens)
         missing = (words - sizes.words) - (tokens - sizes.tokens)
         at_ceiling = tokens == sizes.most_tokens and words != sizes.words

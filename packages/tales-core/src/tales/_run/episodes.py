@@ -1,5 +1,6 @@
 """Read and append to one episode's file."""
 
+import os
 import threading
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -288,10 +289,11 @@ class EpisodeFile(Sink):
         )
 
     def _stat(self) -> tuple[int, int, int] | None:
-        with suppress(OSError):
-            stat = self.path.stat()
-            return stat.st_ino, stat.st_size, stat.st_mtime_ns
-        return None
+        try:
+            stat = os.stat(self.path)
+        except OSError:
+            return None
+        return stat.st_ino, stat.st_size, stat.st_mtime_ns
 
     def _encode(self, records: Sequence[Record], check: str) -> tuple[bytes, str]:
         content = []

@@ -17,6 +17,8 @@ from tales.limits import TEXT_BYTES
 from tales.text import first_problem
 
 REPAIR = "Restore the file from a copy, or delete that line and all after it, and resume the run."
+_compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 
 def encode(record: Record, last_check: str) -> tuple[bytes, str]:
@@ -26,7 +28,7 @@ def encode(record: Record, last_check: str) -> tuple[bytes, str]:
         content["format"] = record.format
     content |= record.model_dump(mode="json", exclude_defaults=True)
     content["check"] = _check(content, last_check)
-    line = (json.dumps(content, ensure_ascii=False, separators=(",", ":")) + "\n").encode(errors="replace")
+    line = (_compact(content) + "\n").encode(errors="replace")
     if len(line) > TEXT_BYTES:
         raise ValueError(f"it is longer than the limit of {TEXT_BYTES >> 20} MiB")
     _records().validate_json(line)
@@ -120,8 +122,7 @@ def _parse(content: bytes) -> object:
 
 
 def _check(content: dict[str, Any], last_check: str) -> str:
-    canonical = json.dumps(content, sort_keys=True, separators=(",", ":"))
-    return hashlib.sha256((last_check + canonical).encode()).hexdigest()[:8]
+    return hashlib.sha256((last_check + _canonical(content)).encode()).hexdigest()[:8]
 
 
 @cache

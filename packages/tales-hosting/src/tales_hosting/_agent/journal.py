@@ -96,7 +96,7 @@ class CallEncoder:
         Returns:
             A record that holds only what differs from the last request.
         """
-        options = storable_json(dict(options))
+        options = self._options if options == self._options else storable_json(dict(options))
         changed = None if options == self._options else dict(options)
         same_tools = bool(changed and self._tools and changed.get("tools") == self._tools)
         if changed and same_tools:
