@@ -11,7 +11,7 @@ from tales_jvm.shared import shared_jvm
 from tales_scienceworld._adapter import ENGINE
 from tales_scienceworld._catalogue import FAMILIES, FAMILY_OF, variations
 from tales_scienceworld._simulator import simulator_in
-from tales_scienceworld._world import World
+from tales_scienceworld._world import World, _each
 
 pytestmark = pytest.mark.slow
 
@@ -133,3 +133,19 @@ def test_the_list_is_the_one_that_the_engine_makes_from_the_whole_house(simulato
         assert commands == simulator.jvm.strings(theirs)
         verbs = ("teleport", "go", "0") if step % 3 == 0 else ("open", "pick", "move", "0")
         world.play(chance.choice([command for command in commands if command.startswith(verbs)] or commands))
+
+
+def test_a_world_is_the_same_when_its_generator_is_remembered(console, simulator):
+    task, variation = "mendelian-genetics-unknown-plant", 77
+    console.call("load", task, variation, "", False)
+    loaded = console.call("getTaskDescription"), console.call("getObjectTree", "")
+    assert [whole_world(simulator, task, variation) for _ in range(2)] == [loaded, loaded]
+
+
+def test_a_function_applied_in_java_gives_what_single_calls_give(simulator):
+    things = World(simulator, "find-animal", 3)._universe.call("getContainedObjectsRecursive")
+    each = list(_each(things))
+    assert simulator.apply(simulator.shown_name, things) == [
+        thing.call("getDescriptName", "") for thing in each
+    ]
+    assert simulator.apply(simulator.uuid, things) == [str(thing.call("uuid")) for thing in each]

@@ -5,6 +5,7 @@ forked children. This one has a single connection and no thread, and frees each 
 first call after Python has dropped it.
 """
 
+import base64
 import io
 import os
 import socket
@@ -35,8 +36,8 @@ class JavaObject:
         self.jvm, self.id = jvm, id
 
     def call(self, method: str, *args: object) -> Any:
-        """Call a method. Strings, numbers, booleans and null come back as Python values, and the rest as
-        handles.
+        """Call a method. Strings, numbers, booleans, bytes and null come back as Python values, and the
+        rest as handles.
         """
         return self.jvm.request(f"c\n{self.id}\n{method}\n", args)
 
@@ -183,6 +184,8 @@ class Jvm:
                 return float(value)
             case "b":
                 return value == "true"
+            case "j":
+                return base64.b64decode(value)
             case "n" | "v":
                 return None
         return JavaObject(self, value)

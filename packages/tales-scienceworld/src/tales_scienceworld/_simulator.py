@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from tales.errors import EngineError
 from tales_jvm.bridge import JavaObject, Jvm
-from tales_scienceworld._catalogue import FAMILIES, FAMILY_OF
+from tales_scienceworld._catalogue import FAMILIES, FAMILY_OF, Family
 
 
 @dataclass
@@ -29,6 +29,11 @@ class Simulator:
         self._ids = jvm.singleton("util.UniqueIdentifier")
         self._simplifier = jvm.singleton("main.scala.scienceworld.runtime.SimplifierProcessor")
         self._simplifications = ""
+        self._in_place: Globals | None = None
+        self._generator_before = lru_cache(maxsize=256)(self._register_earlier)
+        self.class_name = self._function("className", "()Ljava/lang/String;")
+        self.uuid = self._function("uuid", "()J")
+        self.shown_name = self._function("getDescriptName", "(Ljava/lang/String;)Ljava/lang/String;", "")
         with self.using(self.new_globals()):
             self._console = jvm.new("scienceworld.runtime.pythonapi.PythonInterface")
 
@@ -37,15 +42,29 @@ class Simulator:
 
     @contextmanager
     def using(self, state: Globals) -> Iterator[None]:
-        """Put one game's global variables into the engine, for the length of a `with` block."""
+        """Have one game's globals in the engine for a `with` block. They stay until another's come."""
         with self.jvm.lock:
-            self._generator.call("set", self._random, state.random)
-            self._ids.call("count_$eq", state.last_id)
-            if state.simplifications != self._simplifications:
-                self._simplifier.call("parseSimplificationStr", state.simplifications)
-                self._simplifications = state.simplifications
+            if state is not self._in_place:
+                previous, self._in_place = self._in_place, None
+                if previous:
+                    previous.last_id = self._ids.call("count")
+                self._generator.call("set", self._random, state.random)
+                self._ids.call("count_$eq", state.last_id)
+                if state.simplifications != self._simplifications:
+                    self._simplifier.call("parseSimplificationStr", state.simplifications)
+                    self._simplifications = state.simplifications
+                self._in_place = state
             yield
-            state.last_id = self._ids.call("count")
+
+    @contextmanager
+    def without_effect(self, state: Globals) -> Iterator[None]:
+        """As `using`, but what the block draws or numbers is forgotten."""
+        with self.using(state), self.using(self.new_globals(state.simplifications, self._ids.call("count"))):
+            yield
+
+    def apply(self, function: JavaObject, things: JavaObject) -> list[str]:
+        """One of our functions of each object in a Scala collection, as text. Java runs the loop."""
+        return str(things.call("iterator").call("map", function).call("mkString", "\n")).splitlines()
 
     def build(self, task: str, variation: int) -> JavaObject:
         """The `AgentInterface` that the engine's `load` would make. Call it while `using` globals."""
@@ -80,20 +99,57 @@ class Simulator:
             self._universe.call("set", interface, universe)
         return str(self._arrays.call("make", actions).call("mkString", "\n")).splitlines()
 
+    def _function(self, method: str, descriptor: str, *args: object) -> JavaObject:
+        """A Scala function that calls this method of an object of the world."""
+        jvm, invoke = self.jvm, "java.lang.invoke"
+        owner, function = (
+            jvm.static("java.lang.Class", "forName", name)
+            for name in ("scienceworld.struct.EnvObject", "scala.Function1")
+        )
+        signature = jvm.static(f"{invoke}.MethodType", "fromMethodDescriptorString", descriptor, None)
+        handle = jvm.static(f"{invoke}.MethodHandles", "publicLookup").call(
+            "findVirtual", owner, method, signature
+        )
+        arguments = jvm.new("java.util.ArrayList")
+        for arg in args:
+            arguments.call("add", arg)
+        handle = jvm.static(
+            f"{invoke}.MethodHandles", "insertArguments", handle, 1, arguments.call("toArray")
+        )
+        made: JavaObject = jvm.static(
+            f"{invoke}.MethodHandleProxies", "asInterfaceInstance", function, handle
+        )
+        return made
+
     def _register(self, task: str, variation: int) -> JavaObject:
         """Most of `load` goes on preparing all 30 tasks. Prepare one, with the same ids and random draws."""
-        wanted = FAMILY_OF[task]
+        family, own = FAMILY_OF[task], self._random.call("self")
+        try:
+            if family.random:
+                saved = self.jvm.new("java.io.ByteArrayInputStream", self._generator_before(task, variation))
+                generator = self.jvm.new("java.io.ObjectInputStream", saved).call("readObject")
+                self._generator.call("set", self._random, generator)
+            maker = self._register_alone(family)
+        finally:
+            self._generator.call("set", self._random, own)
+        self._ids.call("count_$eq", sum(each.objects for each in FAMILIES))
+        return maker
+
+    def _register_earlier(self, task: str, variation: int) -> bytes:
+        """The generator, serialised, as the families before this task's leave it."""
+        self._random.call("setSeed", variation)
+        for family in FAMILIES[: FAMILIES.index(FAMILY_OF[task])]:
+            if family.random:
+                self._register_alone(family)
+        saved = self.jvm.new("java.io.ByteArrayOutputStream")
+        self.jvm.new("java.io.ObjectOutputStream", saved).call("writeObject", self._random.call("self"))
+        return bytes(saved.call("toByteArray"))
+
+    def _register_alone(self, family: Family) -> JavaObject:
         maker: JavaObject = self._console.call("taskMaker")
         maker.get("tasks", "clear")
-        self._random.call("setSeed", variation)
-        last_id = 0
-        for family in FAMILIES[: FAMILIES.index(wanted) + 1]:
-            if family is wanted or (family.random and wanted.random):
-                self._ids.call("count_$eq", last_id)
-                tasks = self.jvm.singleton(f"scienceworld.tasks.specifictasks.Task{family.name}")
-                tasks.call("registerTasks", maker)
-            last_id += family.objects
-        self._ids.call("count_$eq", sum(family.objects for family in FAMILIES))
+        self._ids.call("count_$eq", sum(each.objects for each in FAMILIES[: FAMILIES.index(family)]))
+        self.jvm.singleton(f"scienceworld.tasks.specifictasks.Task{family.name}").call("registerTasks", maker)
         return maker
 
 

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -21,10 +21,14 @@ _SILENCE = (  # the console's words, when the engine has none
 )
 _ORDINARY_DEGREES = range(-10, 31)
 _STATES = {
-    *("isOpen", "isActivated", "isBroken", "connectedTo", "isSickly", "isDead"),
-    *("stateOfMatter", "isCombusting", "hasCombusted", "temperatureC"),
+    "propContainer": ("isOpen",),
+    "propPortal": ("isOpen",),
+    "propDevice": ("isActivated", "isBroken"),
+    "propElectricalConnection": ("connectedTo",),
+    "propLife": ("isSickly", "isDead"),
+    "propMaterial": ("stateOfMatter", "isCombusting", "hasCombusted"),
 }
-"""The properties of an object that play can change."""
+"""The properties of an object that play can change, apart from its temperature."""
 
 
 class World:
@@ -33,12 +37,12 @@ class World:
         self._globals = simulator.new_globals(simplifications)
         with simulator.using(self._globals):
             self._interface = simulator.build(task, variation)
+            description = self._interface.call("freeActionTaskDesc")
         self._agent, self._universe = self._interface.call("agent"), self._interface.call("universe")
         self._parser = self._interface.call("inputParser")
         self._no_choices = self._jvm.new("scala.Some", None)
         self._teleports_from: dict[int, list[str]] = {}
         self._turn, self._menu = Turn("", 0, 100, 0), ""
-        description = self._interface.call("freeActionTaskDesc")
         self.opening = replace(look := self.play("look around"), text=f"{description}\n\n{look.text}")
 
     def play(self, command: str) -> Turn:
@@ -65,24 +69,25 @@ class World:
                 self._agent.get("getContainer", "get"),
                 self._agent.call("getInventoryContainer"),
             )
-            carried = _names(inventory.call("getContainedObjectsRecursiveAccessible", False))
-            here = _names(room.call("getContainedObjectsRecursiveAccessible", False))
-            everything = _names(self._universe.call("getContainedObjectsRecursive"))
+            names = self._names()
+            carried, here = (names.keys() & self._within_reach(place) for place in (inventory, room))
             return Inspection(
                 room=room.call("name"),
                 room_id=str(room.call("uuid")),
-                inventory=tuple(sorted(carried.values())),
-                objects_here=tuple(sorted(here[id] for id in here.keys() - carried.keys())),
-                objects=tuple(sorted(set(everything.values()))),
+                inventory=tuple(sorted(names[id] for id in carried)),
+                objects_here=tuple(sorted(names[id] for id in here - carried)),
+                objects=tuple(sorted(set(names.values()))),
             )
 
     def facts(self) -> list[str]:
         with self._without_effect():
-            trees = [json.loads(thing.call("toJSON")) for thing in (self._universe, *self._doors)]
+            facts: list[str] = []
+            for thing in (self._universe, *self._doors):
+                _add_facts(json.loads(thing.call("toJSON")), facts)
             focus = _each(self._interface.get("objMonitor", "getMonitoredObjects"))
             goals = self._interface.call("getGoalProgressStr").splitlines()
             return [
-                *(fact for tree in trees for fact in _facts(tree)),
+                *facts,
                 *(f"{thing.call('name')} {thing.call('uuid')} in focus" for thing in focus),
                 *(f"goal {' '.join(goal.split())}" for goal in goals if "\ttrue\t" in goal),
                 *[f"menu {self._menu}"] * self._parser.call("isInAmbiguousState"),
@@ -98,6 +103,17 @@ class World:
                     doors[uuid] = door
                     rooms.append(door.call("getConnectsTo", room).call("get"))
         return [*doors.values()]
+
+    def _names(self) -> dict[str, str]:
+        """The names that the player reads, by id, for the whole house."""
+        simulator, things = self._simulator, self._universe.call("getContainedObjectsRecursive")
+        functions = simulator.class_name, simulator.uuid, simulator.shown_name
+        rows = zip(*(simulator.apply(function, things) for function in functions), strict=True)
+        return {id: name for kind, id, name in rows if not _NOT_AN_OBJECT.match(kind)}
+
+    def _within_reach(self, place: JavaObject) -> list[str]:
+        things = place.call("getContainedObjectsRecursiveAccessible", False)
+        return self._simulator.apply(self._simulator.uuid, things)
 
     def _teleports(self) -> list[str]:
         """Rooms keep their names, so the whole house is named once for each room."""
@@ -127,12 +143,9 @@ class World:
         self._turn = Turn(text or _SILENCE, score, 100, moves, completed == "true" and score >= 0, score < 0)
         return self._turn
 
-    @contextmanager
-    def _without_effect(self) -> Iterator[None]:
+    def _without_effect(self) -> AbstractContextManager[None]:
         """Naming objects draws random numbers, so queries get a generator of their own."""
-        scratch = self._simulator.new_globals(self._globals.simplifications, self._globals.last_id)
-        with self._simulator.using(scratch):
-            yield
+        return self._simulator.without_effect(self._globals)
 
 
 def _each(things: JavaObject) -> Iterator[JavaObject]:
@@ -141,28 +154,20 @@ def _each(things: JavaObject) -> Iterator[JavaObject]:
         yield iterator.call("next")
 
 
-def _facts(tree: Any) -> Iterator[str]:
+def _add_facts(tree: Any, facts: list[str]) -> None:
     """Ordinary temperatures are left out: they all drift at each move, and would act as a count of moves."""
     name = f"{tree['name']} {tree['uuid']}"
-    for group in (value for key, value in tree.items() if key.startswith("prop") and value):
-        for key in _STATES & group.keys():
-            if key != "temperatureC":
-                value = sorted(group[key], key=str) if key == "connectedTo" else group[key]
-                yield from [f"{name} {key} {value}"] * bool(value)
-            elif (degrees := round(group[key])) not in _ORDINARY_DEGREES:
-                yield f"{name} {key} {degrees}"
+    for group, keys in _STATES.items():
+        if values := tree[group]:
+            for key in keys:
+                if value := values[key]:
+                    facts.append(f"{name} {key} {sorted(value) if key == 'connectedTo' else value}")
+    material = tree["propMaterial"]
+    if material and (degrees := round(material["temperatureC"])) not in _ORDINARY_DEGREES:
+        facts.append(f"{name} temperatureC {degrees}")
     for thing in tree["contents"].values():
         if (thing["name"], tree["name"]) == ("water", "fountain"):  # it comes by itself, at the first move
             continue
         if not thing["name"].startswith("terminal "):  # each object has two, which no command moves
-            yield f"{thing['name']} {thing['uuid']} in {name}"
-        yield from _facts(thing)
-
-
-def _names(things: JavaObject) -> dict[int, str]:
-    """The names that the player reads, by id."""
-    found = {}
-    for thing in _each(things):
-        if not _NOT_AN_OBJECT.match(thing.call("className") or ""):
-            found[thing.call("uuid")] = thing.call("getDescriptName", "")
-    return found
+            facts.append(f"{thing['name']} {thing['uuid']} in {name}")
+        _add_facts(thing, facts)
