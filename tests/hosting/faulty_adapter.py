@@ -184,7 +184,7 @@ GAMES = {game.__name__: game for game in (Sound, *Sound.__subclasses__())}
 
 
 class FaultyAdapter(Adapter):
-    games = (*map(GameSpec, GAMES), GameSpec("NoTest", ("train",)), GameSpec("Empty"))
+    games = (*map(GameSpec, GAMES), GameSpec("NoSplit", ()), GameSpec("Empty"))
     engine = "faulty"
     thread_safe = True
 

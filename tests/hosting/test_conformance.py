@@ -13,7 +13,7 @@ from tales.conformance import CHECKS, assert_conforms, check
 from tales.errors import Unavailable, UsageError
 
 FAULTS = [
-    ("NoTest", "catalogue", "has to hold 'test'"),
+    ("NoSplit", "catalogue", "has to hold one or more of 'test'"),
     ("Empty", "catalogue", "has 0 instances"),
     ("FloatScore", "scoring", r"start\(None\) gave the score 0.0, not a plain int"),
     ("WinsAndLoses", "scoring", "both won and lost"),

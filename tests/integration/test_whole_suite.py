@@ -27,7 +27,11 @@ def test_the_games_are_the_papers():
     expected = {(row["name"], row["framework"]) for row in reference_rows("games.csv")}
     listed = json.loads(tales("list", "--json").stdout)
     assert len(listed) == 122
-    assert {(game["name"], game["framework"]) for game in listed} == expected == set(core.env2task.items())
+    assert (
+        {(game["name"], game["framework"]) for game in listed}
+        == expected
+        == {(e, core.env2task[e]) for e in core.envs}
+    )
 
 
 def test_jericho_walkthroughs_score_as_in_the_paper():

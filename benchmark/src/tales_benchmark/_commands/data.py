@@ -27,7 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", metavar="ACTION")
     actions.add_parser("status", aliases=["list"], help="show what is cached")
     get = actions.add_parser("download", help="get games ahead of time, generating those that have to be")
-    get.add_argument("names", nargs="*", metavar="NAME", help="games, frameworks or globs (default: all)")
+    get.add_argument(
+        "names", nargs="*", metavar="NAME", help="games, frameworks or globs (default: all but stories)"
+    )
     copy = actions.add_parser("import", help="copy games into the cache")
     about = "a folder, a zip or tar file, or a game file"
     copy.add_argument("paths", nargs="+", type=Path, metavar="PATH", help=about)
@@ -91,13 +93,13 @@ def _download(games: Sequence[str]) -> int:
     builds = {}
     with ThreadPoolExecutor(_BUILDS_QUEUED) as threads:
         for game in games:
-            adapter = registry.adapter_of(game)
+            adapter, split = registry.adapter_of(game), registry.spec(game).main_split
             try:
-                source = adapter.locate(game, "test", None).source
+                source = adapter.locate(game, split, None).source
             except Unavailable as error:
                 problems.setdefault(str(error), []).append(game)
             else:
-                builds[game] = threads.submit(adapter.prepare, Instance(game, source=source))
+                builds[game] = threads.submit(adapter.prepare, Instance(game, split, source=source))
     for game, build in builds.items():
         if failure := build.exception():
             problems.setdefault(str(failure), []).append(game)

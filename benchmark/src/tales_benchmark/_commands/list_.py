@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
         return 0
     width = max(map(len, games), default=0)
     for row in rows:
-        details = row.get("unavailable") or ", ".join(row["aliases"])
+        details = row.get("unavailable") or ", ".join(row["aliases"]) or row["title"]
         if "instances" in row:
             details = f"{row['instances']:,} of {row['n_instances']:,} instances"
         print(f"{row['name']:{width}}  {row['framework']:17}  {details}".rstrip())
@@ -63,6 +63,7 @@ def _describe(game: str, split: Split, instances: int | None) -> dict[str, Any]:
     spec = registry.spec(game)
     row: dict[str, Any] = {
         "name": game,
+        "title": spec.title,
         "framework": registry.env2task[game],
         "id": f"tales/{game}{'_train' if split == 'train' else ''}-v0",
         "splits": spec.splits,

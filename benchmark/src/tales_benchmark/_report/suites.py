@@ -104,6 +104,12 @@ def _walkthroughs(suite: Suite, runs: Sequence[tuple[str, RunResult]]) -> dict[s
         whole = games.keys() == suite.games.keys() and "Walkthroughs" not in rows
         if cells not in rows.values():
             rows["Walkthroughs" if whole else f"Walkthroughs, on the games of {label}"] = cells
+    for label, result in runs:
+        if result.games and result.games.keys() <= suite.known_routes.keys():
+            cells = {"All": percent(fmean(suite.known_routes[game] for game in result.games))}
+            whole = result.games.keys() == suite.games.keys()
+            if whole or cells not in rows.values():
+                rows["Known routes" if whole else f"Known routes, on the games of {label}"] = cells
     return rows
 
 

@@ -248,8 +248,8 @@ def _stored(settings: RunSettings, options: RunOptions, nearby: Sequence[Run]) -
 def _select(options: RunOptions) -> list[str]:
     for problem in () if options.envs else registry.missing().values():
         log.warning(problem)
-    games = registry.select(options.envs or registry.envs)
     split = options.split or "test"
+    games = registry.select(options.envs or registry.envs, split=split)
     with_split = [game for game in games if split in registry.spec(game).splits]
     if not games:
         raise Unavailable(

@@ -104,7 +104,7 @@ class GameSpec:
     name: str
     """The game's env is `tales/<name>-v0`. Use letters, digits, `_`, `-` and `.`."""
     splits: tuple[Split, ...] = ("test",)
-    """It has to include `test`. With `train`, `tales/<name>_train-v0` is registered too."""
+    """With `train`, `tales/<name>_train-v0` is registered. A game for training alone has no `test`."""
     aliases: tuple[str, ...] = ()
     """Other names for it. An alias that several games share selects them all."""
     score_revision: int = 0
@@ -113,6 +113,11 @@ class GameSpec:
     """What people call it, such as `Zork I`. Without one, lists of games make a title of its name."""
     misread_before: int = 0
     """The first `score_revision` that read the score rightly. Reports mark episodes of earlier ones."""
+
+    @property
+    def main_split(self) -> Split:
+        """The split that is downloaded ahead of time and checked: `test`, if it has one."""
+        return "test" if "test" in self.splits else self.splits[0]
 
 
 @dataclass(frozen=True, slots=True)
@@ -293,6 +298,8 @@ class Adapter(ABC):
     """The name of the engine's Python distribution, whose version each episode records."""
     aliases: ClassVar[tuple[str, ...]] = ()
     """Other names for the framework."""
+    on_request: ClassVar[bool] = False
+    """Its games are played only when named. They are not in `tales.envs`, or in a run with no `--envs`."""
     datasets: ClassVar[Sequence[Dataset]] = ()
     """What it downloads, for `tales data`."""
     suites: ClassVar[Sequence[Path]] = ()

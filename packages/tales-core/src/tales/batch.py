@@ -106,7 +106,7 @@ class Batch(gym.vector.VectorEnv):
         if hasattr(gym.vector, "AutoresetMode"):  # Gymnasium 0.29 has none
             self.metadata = {"autoreset_mode": gym.vector.AutoresetMode(self._autoreset)}
         self._max_steps = None if max_steps is None else whole_number("max_steps", max_steps, 1)
-        self.games = registry.select([games] if isinstance(games, str | PathLike) else games)
+        self.games = registry.select([games] if isinstance(games, str | PathLike) else games, split=split)
         """The exact names of the games that `reset` draws from."""
         if not self.games:
             raise UsageError("No game was given. Name a game, a framework or a game's file.")

@@ -11,6 +11,7 @@ from fnmatch import fnmatchcase
 from importlib.metadata import EntryPoint, entry_points
 
 import gymnasium as gym
+from gymnasium.envs.registration import EnvSpec
 
 from tales._engine_options import checked_options
 from tales._own_games.copies import matching_files, own_folder, recognise
@@ -66,9 +67,9 @@ SUITE = {
 """
 
 envs: list[str] = []
-"""The names of the installed games."""
+"""The names of the installed games, but for those of an adapter that is `on_request`, such as `stories`."""
 tasks: list[str] = []
-"""The names of the installed frameworks."""
+"""The frameworks of `envs`."""
 envs_per_task: dict[str, list[str]] = {}
 """The games of each framework."""
 env2task: dict[str, str] = {}
@@ -213,13 +214,17 @@ def hiding_option(options: Mapping[str, Mapping[str, OptionValue]]) -> str | Non
     return None
 
 
-def select(patterns: Iterable[str | os.PathLike[str]], *, files: bool = True) -> list[str]:
+def select(
+    patterns: Iterable[str | os.PathLike[str]], *, files: bool = True, split: Split | None = None
+) -> list[str]:
     """Find games as `--envs` does.
 
     Args:
         patterns: Names of games or frameworks, aliases, env ids or globs, in any letter case. One that
-            matches no name is taken for the path of a game's file, or a glob of such paths.
+            matches no name is taken for the path of a game's file, or a glob of such paths. One that
+            matches any of `envs` stands for those alone.
         files: Whether paths are allowed. Switch it off for patterns that come from a log or a client.
+        split: If a pattern matches some games that have this split, it stands for those alone.
 
     Returns:
         The exact names of the games, each once.
@@ -239,7 +244,9 @@ def select(patterns: Iterable[str | os.PathLike[str]], *, files: bool = True) ->
         if wanted in _clashes:
             raise UsageError(_clashes[wanted])
         matched = {game for name in names if fnmatchcase(name.lower(), wanted) for game in names[name]}
-        games = [game for game in envs if game in matched] or [game for game in (wanted,) if game in _own]
+        games = [game for game in envs if game in matched] or [game for game in _specs if game in matched]
+        games = [game for game in games if split in _specs[game].splits] or games
+        games = games or [game for game in (wanted,) if game in _own]
         if not (games := games or (_add_files(pattern) if files else [])):
             raise _no_match(pattern, wanted, names)
         chosen.update(dict.fromkeys(games))
@@ -369,14 +376,16 @@ def _add(entry: EntryPoint, package: str) -> None:
         raise UsageError(message)
 
     for game in adapter.games:
-        _register(f"tales/{game.name}-v0", game=game.name)
+        if "test" in game.splits:
+            _register(f"tales/{game.name}-v0", game=game.name)
         if "train" in game.splits:
             _register(f"tales/{game.name}_train-v0", game=game.name, split="train")
     _owners.update(dict.fromkeys(claimed, package))
     _specs.update(zip(names, adapter.games, strict=True))
     _adapters[framework] = adapter
-    tasks.append(framework)
-    envs.extend(names)
+    if not adapter.on_request:
+        tasks.append(framework)
+        envs.extend(names)
     envs_per_task[framework] = names
     env2task.update(dict.fromkeys(names, framework))
     _offer_as_submodule(framework, names)
@@ -384,7 +393,8 @@ def _add(entry: EntryPoint, package: str) -> None:
 
 def _register(env_id: str, **kwargs: str) -> None:
     # The env checks the order of calls itself, and Gymnasium's checker refuses `done_step`.
-    gym.register(env_id, "tales.env:TextEnv", kwargs=kwargs, order_enforce=False, disable_env_checker=True)
+    env = EnvSpec(env_id, "tales.env:TextEnv", kwargs=kwargs, order_enforce=False, disable_env_checker=True)
+    gym.registry[env_id] = env  # `gym.register` reads the whole registry each time
 
 
 def _offer_as_submodule(framework: str, names: list[str]) -> None:
@@ -401,7 +411,7 @@ def _offer_as_submodule(framework: str, names: list[str]) -> None:
     core, name = sys.modules["tales"], f"tales.{framework}"
     if framework.isidentifier() and framework not in vars(core) and find_spec(name) is None:
         module = sys.modules[name] = types.ModuleType(name)
-        vars(module)["environments"] = [[game, "v0"] for game in names]
+        vars(module)["environments"] = [[game, "v0"] for game in names if "test" in _specs[game].splits]
         if train := [[f"{game}_train", "v0"] for game in names if "train" in _specs[game].splits]:
             vars(module)["train_environments"] = train
         else:

@@ -65,7 +65,7 @@ class OutsideRun:
         options: Mapping[str, object] | None = None,
         log_dir: str | PathLike[str] | None = None,
     ) -> None:
-        names = registry.select([games] if isinstance(games, str) else games or ())
+        names = registry.select([games] if isinstance(games, str) else games or (), split=split or "test")
         rules: dict[str, Any]
         if suite is not None:
             if options or (split, instances, nb_steps) != (None, None, None):

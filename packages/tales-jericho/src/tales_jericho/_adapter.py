@@ -99,9 +99,10 @@ class JerichoAdapter(Adapter):
         from tales_jericho._disguise.game import DisguisableGame
         from tales_jericho._game import facts_of
         from tales_jericho._murdac import MurdacGame
-        from tales_jericho._unknown import UnknownStory
+        from tales_jericho._unknown import UnknownStory, require_a_first_prompt
 
         if (facts := facts_of(path)) is None:
+            require_a_first_prompt(path)
             return UnknownStory(path, protocol)
         if (facts["name"], protocol) == ("murdac", "standard"):
             return MurdacGame(path, misread_before)

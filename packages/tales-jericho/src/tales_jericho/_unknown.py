@@ -39,7 +39,6 @@ class UnknownStory(AssistedGame):
     """Under `paper`, and in episodes of revision 0, it is read as it was when they were stored."""
 
     def __init__(self, story: Path, protocol: Protocol) -> None:
-        _require_a_first_prompt(story)
         if protocol == "standard":
             super().__init__(story, protocol, default_seed=0, machine=Reader(story))  # as in Jericho
         else:
@@ -111,7 +110,7 @@ class UnknownStory(AssistedGame):
 
 
 @cache
-def _require_a_first_prompt(story: Path) -> None:
+def require_a_first_prompt(story: Path) -> None:
     """Frotz runs a story's opening with no guard, so the first try is made in a process that may die."""
     with TemporaryDirectory(prefix="tales-story-") as folder:
         try:

@@ -127,7 +127,8 @@ def get_map(game: ServedGame) -> Answer:
 def list_games(framework: str = "") -> Answer:
     """List the games that new_game can start."""
     games: dict[str, list[str]] = {}
-    for game in registry.select([framework.strip() or "*"], files=False):
+    patterns = [framework] if framework.strip() else registry.adapters()
+    for game in registry.select(patterns, files=False, split="test"):
         games.setdefault(registry.env2task[game], []).append(game)
     text = "\n\n".join(f"{name} ({len(names)}): {', '.join(names)}" for name, names in games.items())
     return Answer(text, {"games": games})

@@ -22,10 +22,15 @@ def framework_title(game: str) -> str:
     return registry.SUITE[framework].title if framework in registry.SUITE else framework
 
 
+def _listed() -> list[str]:
+    games = (game for framework in registry.adapters() for game in registry.envs_per_task[framework])
+    return [game for game in games if "test" in registry.spec(game).splits]
+
+
 def offered(options: Mapping[str, Mapping[str, OptionValue]], first: str | None) -> list[str]:
     """Those that can be played with these engine options. `first` may be a file, which no adapter lists."""
     games = []
-    for game in dict.fromkeys(filter(None, [*registry.envs, first])):
+    for game in dict.fromkeys(filter(None, [*_listed(), first])):
         with suppress(UsageError):
             registry.options_of(game, options)
             games.append(game)
@@ -33,6 +38,6 @@ def offered(options: Mapping[str, Mapping[str, OptionValue]], first: str | None)
 
 
 def describe(game: str) -> dict[str, object]:
-    listed = game in registry.envs  # the alias of a file is its path
+    listed = not registry.own_folder(game)  # the alias of a file is its path
     aliases = registry.spec(game).aliases if listed else ()
     return {"name": game, "title": title(game), "framework": framework_title(game), "aliases": aliases}

@@ -54,6 +54,8 @@ class Rules(Model):
     prediction: Prediction | None = None
     milestones: list[PositiveInt] = Field(default=[], exclude_if=lambda steps: not steps)
     """The steps after which its table gives the score, beside the calls, the cost and the walkthroughs."""
+    known_routes: dict[str, float] = Field(default={}, exclude_if=lambda scores: not scores)
+    """By game, what the best known route scores, from 0 to 1. Its table has a row for them."""
 
 
 class Suite(Rules):
@@ -74,7 +76,7 @@ class Suite(Rules):
 
     @property
     def id(self) -> str:
-        """What a run's id holds of it: a hash of all but the description, the citation and the milestones."""
-        shown = {"description", "citation", "milestones"}
+        """What a run's id holds of it: a hash of all but what is only shown, such as the description."""
+        shown = {"description", "citation", "milestones", "known_routes"}
         rules = self.model_dump(mode="json", exclude_defaults=True, exclude=shown)
         return hashlib.sha256(json.dumps(rules, sort_keys=True).encode()).hexdigest()[:12]

@@ -21,8 +21,8 @@ def catalogue(game: str) -> None:
             f"the name {name!r} can't be a file's name: use letters, digits, '_', '-' and '.'",
         )
     require(
-        "test" in spec.splits and set(spec.splits) <= set(get_args(Split)),
-        f"`splits` is {spec.splits!r}: it has to hold 'test', and may hold 'valid' and 'train'",
+        spec.splits and set(spec.splits) <= set(get_args(Split)),
+        f"`splits` is {spec.splits!r}: it has to hold one or more of 'test', 'valid' and 'train'",
     )
     require(adapter.engine_version(), "`engine_version` is empty")
     for split in spec.splits:

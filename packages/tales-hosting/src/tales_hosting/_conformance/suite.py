@@ -23,13 +23,14 @@ def check_game(game: str, only: Collection[str]) -> Iterator[Result]:
     if listing.status == "failed":
         yield from (Result(game, name, "skipped", "the catalogue has to pass first") for name in rest)
         return
-    found = registry.locate(game)
+    split = registry.spec(game).main_split
+    found = registry.locate(game, split)
     if not rest:
         return
-    instance = Instance(game, "test", 0, found.source)
+    instance = Instance(game, split, 0, found.source)
     try:
         for index in range(min(found.count, 2)):
-            registry.adapter_of(game).prepare(Instance(game, "test", index, found.source))
+            registry.adapter_of(game).prepare(Instance(game, split, index, found.source))
     except TalesError:
         raise
     except Exception as error:
