@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from enum import Enum
+from itertools import chain
 from numbers import Integral
 from operator import itemgetter
 from os import PathLike
@@ -16,6 +17,7 @@ from gymnasium.vector.utils import batch_space
 from tales import registry
 from tales._batch.asynchronous import AsyncEpisode
 from tales._batch.placement import Processes
+from tales._batch.preparer import Preparer
 from tales._batch.rollouts import Rollout, rollout_of, store_rollouts
 from tales._batch.stream import InstanceStream
 from tales._game.engine_process import Call
@@ -126,6 +128,7 @@ class Batch(gym.vector.VectorEnv):
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._processes = Processes(None if processes is None else whole_number("processes", processes))
+        self._preparer = Preparer(self._located.values())
         self._plays: list[Play] = []
         self.closed = False
 
@@ -134,7 +137,8 @@ class Batch(gym.vector.VectorEnv):
     ) -> tuple[tuple[str, ...], dict[str, Any]]:
         """Start every game anew, each group on the next instance.
 
-        Instances come in shuffled passes, each of which has every instance of every game once.
+        Instances come in shuffled passes, each of which has every instance of every game once. Outside
+        the `test` split, instances that have to be built, as cooking games do, are built a round ahead.
 
         Args:
             seed: Go back to the beginning of the order that this seed gives. A batch that never gets one uses
@@ -305,10 +309,14 @@ class Batch(gym.vector.VectorEnv):
         self._stream.load(state)
 
     def close(self, **kwargs: Any) -> None:
-        """Release the games, and end the engine processes. Leaving a `with` block does this too."""
+        """Release the games, and end the engine processes. Leaving a `with` block does this too.
+
+        It waits for any instance that is being built.
+        """
         if not self.closed:
             self.closed = True
             self._drop_games()
+            self._preparer.close()
 
     def __enter__(self) -> Self:
         return self
@@ -369,6 +377,10 @@ class Batch(gym.vector.VectorEnv):
         for rank, place in enumerate(() if given else places):
             game, seed = self._stream.at(first + rank // self._group_size)
             chosen[place] = self._located[game], seed
+        end = first + (len(places) + self.num_envs) // self._group_size
+        coming = map(self._stream.at, () if given else range(first, end))
+        if not self.closed:
+            self._preparer.expect(chain(chosen.values(), ((self._located[g], seed) for g, seed in coming)))
         self._replace_games(chosen)
         self._begin([self._plays[place] for place in places], lambda play: play.reset(play.session.seed))
         self._stream.position += 0 if given else len(places) // self._group_size
