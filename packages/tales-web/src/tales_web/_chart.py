@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Collection
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -18,6 +19,7 @@ _LANES = (0, 5, -5)
 """Passages that share a gap run side by side."""
 _GO_TO = "go to "
 
+_read_exits = lru_cache(4096)(read_exits)
 _latest: WeakKeyDictionary[GameMap, tuple[object, dict[str, Any]]] = WeakKeyDictionary()
 
 
@@ -69,9 +71,11 @@ def _with_named_exits(game_map: GameMap) -> GameMap:
     for room in list(drawn.rooms.values()):
         # A blocked exit may be any words that the player typed, so it counts only if the room lists it.
         untried = [out.command for out in room.exits.values() if out.untried]
-        for command in [*untried, *read_exits(room.description)]:
+        for command in [*untried, *_read_exits(room.description)]:
+            if not command.startswith(_GO_TO):
+                continue
             name, way = command.removeprefix(_GO_TO).lower(), movement(command) or command
-            if command.startswith(_GO_TO) and not (way in room.exits and room.exits[way].to):
+            if not (way in room.exits and room.exits[way].to):
                 goal = named.setdefault(name, Room(command, name))
                 drawn.rooms[goal.id] = goal
                 room.exits[way] = Exit(command, None if goal is room else goal.id)
