@@ -7,7 +7,6 @@ from tales.errors import RunStopped
 from tales.journal import Message
 from tales.store import EpisodeLog, Header
 from tales_hosting._agent.journal import Journal
-from tales_models._concurrency import ConcurrencyLimit
 
 HELLO = [Message("system", "Play."), Message("user", "A hall.\n> ")]
 
@@ -50,5 +49,6 @@ def in_turn(*outcomes):
 def instead_of_waiting(monkeypatch, action):
     """Call `action(seconds)` in place of each wait between tries."""
     monkeypatch.setattr(
-        ConcurrencyLimit, "sleep", lambda self, seconds, _: asyncio.to_thread(action, seconds)
+        "tales_models._concurrency.ConcurrencyLimit.sleep",
+        lambda self, seconds, _: asyncio.to_thread(action, seconds),
     )
