@@ -20,7 +20,6 @@ from tales.agent import Thought
 from tales.store import RunSettings, find_runs
 from tales_benchmark._interop.weights_and_biases import logger as wandb_logger
 from tales_benchmark._interop.weights_and_biases import parents
-from tales_models import Model
 
 wandb = pytest.importorskip("wandb")
 API, Runs = wandb.Api, wandb.apis.public.Runs
@@ -233,5 +232,5 @@ def test_estimated_tokens_are_marked(usage):
     from tales_benchmark._interop.weights_and_biases.uploader import _config
 
     with ModelServer(lambda _: Answer("look", usage=usage)) as server, journalled() as tape:
-        Model(llm="m", api_base=server.url).complete(HELLO)
+        pytest.importorskip("tales_models").Model(llm="m", api_base=server.url).complete(HELLO)
     assert _config(RunSettings(agent="any"), tape.log).get("tokens_estimated", False) == (not usage)
