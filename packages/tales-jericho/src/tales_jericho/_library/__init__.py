@@ -1,0 +1,1 @@
+"""The library of lesser-known stories, which is the framework `stories`."""
