@@ -1,12 +1,16 @@
 """One request, whichever provider it is for."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
+from tales import journal
 from tales.journal import Message, ToolCall
 
 Json = dict[str, Any]
+T = TypeVar("T")
 
 
 class Request(NamedTuple):
@@ -17,6 +21,22 @@ class Request(NamedTuple):
     """Fields for the request's body, which `llm` does not see."""
     fields: Json
     """Any of `tools`, `tool_choice`, `response_format` and `model`, as in OpenAI's chat protocol."""
+
+
+class EachMessage(Generic[T]):
+    """Maps a function over requests. One that begins with its episode's last costs only what it adds."""
+
+    def __init__(self, function: Callable[[Message], T]) -> None:
+        self._function = function
+        self._last: WeakKeyDictionary[object, tuple[list[Message], list[T]]] = WeakKeyDictionary()
+
+    def __call__(self, messages: list[Message]) -> list[T]:
+        """The list is new, but its items are shared with later ones, and must not be changed."""
+        known, results = self._last.get(episode := journal.current.get() or self, ([], []))
+        results = results if messages[: len(known)] == known else []
+        results = [*results, *map(self._function, messages[len(results) :])]
+        self._last[episode] = messages[:], results[:]
+        return results
 
 
 def message_text(message: Json) -> str:

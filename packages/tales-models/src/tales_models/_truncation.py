@@ -6,13 +6,13 @@ template that drops old thinking, so a probe decides: the same request with its 
 """
 
 import math
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from itertools import chain
 from weakref import WeakKeyDictionary
 
 from tales import journal
 from tales.journal import Message
+from tales_models._request import EachMessage
 
 _SMALLEST_CONTEXT = 128
 _NOISE = 16
@@ -31,14 +31,6 @@ class _Sizes:
     tokens: int = 0
     most_tokens: int = 0
     too_many_words: float = math.inf
-    last: tuple[Sequence[Message], int] = (), 0
-    """The last request, and its words."""
-
-    def count_words(self, messages: list[Message]) -> int:
-        """A request mostly begins with the last one, which is not counted again."""
-        known, words = self.last if messages[: len(self.last[0])] == self.last[0] else ((), 0)
-        self.last = messages, words + _words(messages[len(known) :])
-        return self.last[1]
 
 
 class Truncation:
@@ -48,18 +40,18 @@ class Truncation:
         self._episodes: WeakKeyDictionary[object, _Sizes] = WeakKeyDictionary()
         self._counts: set[int] = set()
         self._tested = False
+        self._words = EachMessage(_words)
 
     def expected(self, messages: list[Message]) -> bool:
         """Whether these are about as long as some that were truncated."""
-        sizes = self._sizes()
-        return sizes.too_many_words < math.inf and sizes.count_words(messages) > sizes.too_many_words
+        most = self._sizes().too_many_words
+        return most < math.inf and sum(self._words(messages)) > most
 
     async def happened(
         self, messages: list[Message], tokens: int, count: Callable[[list[Message]], Awaitable[int]]
     ) -> bool:
         """`tokens` is the server's count of the messages. `count` asks for that of others, or gives 0."""
-        sizes = self._sizes()
-        words = sizes.count_words(messages)
+        sizes, words = self._sizes(), sum(self._words(messages))
         self._note(tokens)
         missing = (words - sizes.words) - (tokens - sizes.tokens)
         at_ceiling = tokens == sizes.most_tokens and words != sizes.words
@@ -75,7 +67,7 @@ class Truncation:
                 self._note(await count([Message("user", "Hello.")]))
             if len(self._counts) < 2:  # a count that never changes is made up
                 return False
-            if 0 < await count(_padded(messages)) <= tokens:
+            if 0 < await count(_padded(messages, words)) <= tokens:
                 sizes.too_many_words = min(sizes.too_many_words, words * _ROOM)
                 return True
         sizes.words, sizes.tokens = words, tokens
@@ -89,13 +81,12 @@ class Truncation:
         return self._episodes.setdefault(journal.current.get() or self, _Sizes())
 
 
-def _words(messages: list[Message]) -> int:
-    arguments = (call.arguments for message in messages for call in message.tool_calls)
-    return sum(len(text.split()) for text in chain((message.content for message in messages), arguments))
+def _words(message: Message) -> int:
+    return len(message.content.split()) + sum(len(call.arguments.split()) for call in message.tool_calls)
 
 
-def _padded(messages: list[Message]) -> list[Message]:
+def _padded(messages: list[Message], words: int) -> list[Message]:
     place = next((place for place, message in enumerate(messages) if message.role != "system"), 0)
     # The number keeps it from matching an earlier probe, as some servers don't count what they have cached.
-    longer = messages[place]._replace(content=f"{_words(messages)} {_PADDING}{messages[place].content}")
+    longer = messages[place]._replace(content=f"{words} {_PADDING}{messages[place].content}")
     return [*messages[:place], longer, *messages[place + 1 :]]

@@ -23,12 +23,13 @@ def mark_turns(turns: list[Json], mark: Json, part_type: str = "text") -> None:
     thought. OpenAI reads a cache only at a mark, so the one that the last request wrote is marked again.
     Both providers write at most four marks, and OpenAI takes none on the model's turns.
     """
-    ends = [turn for turn, after in pairwise(turns) if _is_input(turn) and not _is_input(after)]
-    for turn in ends[-3:]:
+    inputs = enumerate(pairwise(map(_is_input, turns)))
+    for place in [place for place, (this, after) in inputs if this and not after][-3:]:
+        turn = turns[place]  # it is replaced, as a later request may hold it too
         field = "output" if "output" in turn else "content"
         if content := turn[field]:
             *first, last = [{"type": part_type, "text": content}] if isinstance(content, str) else content
-            turn[field] = [*first, last | mark]
+            turns[place] = turn | {field: [*first, last | mark]}
 
 
 def _is_input(turn: Json) -> bool:

@@ -20,7 +20,7 @@ from tales_models._clients.http import JSON, Transport
 from tales_models._clients.plugin import PluginClient
 from tales_models._completion import Completion, at, read_completion, read_finish, read_tokens
 from tales_models._failures import BadAnswer
-from tales_models._request import Json, Request, own_form, parsed_arguments
+from tales_models._request import EachMessage, Json, Request, own_form, parsed_arguments
 
 _THINKING = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
 """The fields of a chat message that servers want back in a conversation with tools."""
@@ -112,6 +112,7 @@ class OpenAIChatClient(_DirectClient):
     def __init__(self, model: Any, timeout: float | None) -> None:
         super().__init__(model, timeout)
         self.body_fields += ("max_completion_tokens", *["chat_template_kwargs"] * self.custom_server)
+        self._turns = EachMessage(_chat_turn)
 
     def _fields(self, request: Request) -> Json:
         fields = self.model.build_kwargs(self.model.prompt(options=request.options).prompt, False)
@@ -127,9 +128,7 @@ class OpenAIChatClient(_DirectClient):
         model = self.model
         if type(model).build_messages is not Chat.build_messages:  # a plugin has its own form for them
             return {"messages": model.build_messages(model.prompt(**self.arguments(request)).prompt, None)}
-        if any(map(vars, request.messages)):
-            return {"messages": [_chat_turn(message) for message in request.messages]}
-        return {"messages": [{"role": role, "content": content} for role, content in request.messages]}
+        return {"messages": self._turns(request.messages)}
 
     def _read(self, document: Any, request: Request) -> Completion:
         turn, usage = document["choices"][0].get("message", {}), document.get("usage")
@@ -216,6 +215,8 @@ class OpenAIResponsesClient(_DirectClient):
 
 
 def _chat_turn(message: Message) -> Json:
+    if not vars(message):
+        return {"role": message.role, "content": message.content}
     turn: Json = message.as_dict() | (own_form(message, "chat") or {})
     for call, sent in zip(message.tool_calls, turn.get("tool_calls", ()), strict=True):
         if not parsed_arguments(call):
