@@ -10,10 +10,12 @@ import pytest
 
 import tales_benchmark
 from support.model_server import ModelServer
-from support.needs import ROOT
+from support.needs import ROOT, needs_our_agents
 from tales.errors import RunStopped
 from tales.store import find_runs
 from tales_benchmark.results import summarize
+
+pytestmark = needs_our_agents
 
 
 @pytest.fixture

@@ -95,6 +95,7 @@ def test_seventeen_runs_have_each_a_name_and_a_look_that_grey_keeps(tmp_path):
 
 @pytest.mark.slow
 def test_the_heat_map_holds_every_game_on_one_page(tmp_path):
+    pytest.importorskip("tales_jericho")
     figure, texts = drawn(heat_map.draw, stored(tmp_path, gain=77, games=list(env2task)[:122], repeats=1))
     assert [text for text, _ in texts].count("77") == 122
     assert inside(figure, texts) and figure.get_figwidth() == 6.75 and figure.get_figheight() < 9

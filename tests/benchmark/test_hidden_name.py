@@ -12,6 +12,7 @@ OPTIONS = {"engine_options": {"disguise": 1}, "nb_steps": 2, "quiet": True}
 
 @pytest.mark.slow
 def test_no_argument_of_an_agent_names_the_game(workdir):
+    pytest.importorskip("tales_jericho")
     need_games("detective")
     given = []
 

@@ -12,7 +12,7 @@ import tales
 import tales_benchmark
 import tales_hosting._agent.identity as identity
 from support.cli import episodes
-from support.needs import ROOT
+from support.needs import ROOT, needs_our_agents
 from tales.errors import Unavailable
 from tales.store import find_runs
 from tales_hosting import agent_build
@@ -206,6 +206,7 @@ def test_a_build_changes_with_any_of_its_code(workdir, monkeypatch):
     assert agent_build(tales.Agent) is None
 
 
+@needs_our_agents
 def test_a_suite_is_played_whole_or_not_at_all(cli, monkeypatch):
     locate = tales.registry.locate
 

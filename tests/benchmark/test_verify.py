@@ -85,6 +85,7 @@ def test_each_episode_is_read_once(cli, scripted, monkeypatch):
 @pytest.mark.slow
 @pytest.mark.parametrize("protocol", ["standard", "paper"])
 def test_special_commands_are_counted_beside_the_score(workdir, protocol):
+    pytest.importorskip("tales_jericho")
     need_games("zork1")
     commands = iter(["look. look", "save", "restore"])
     agent = SimpleNamespace(act=lambda *_: next(commands))
