@@ -38,7 +38,9 @@ class ChatHarness(vf.Harness[vf.HarnessConfig]):
             base_url=endpoint, api_key=secret, timeout=None, http_client=http
         ) as api:
             try:
-                await api.chat.completions.create(model=ctx.model, messages=messages)
+                # `chat.completions.create` would spend most of a step on the types of the earlier messages.
+                body = {"model": ctx.model, "messages": messages}
+                await api.post("/chat/completions", body=body, cast_to=object)
             except openai.APIError as error:  # also how a limit on turns or tokens shows
                 if (
                     trace.num_turns
