@@ -286,7 +286,10 @@ WAYS = {
         for name in ("zero-shot", "tools", "explorer")
     },
     "resume": Way(
-        partial(cli, "run zero-shot {games} {model} --log-dir ../{job.sizes[1]}/logs", more=1), needs=LARGE
+        partial(
+            cli, "run zero-shot {games} {model} --log-dir ../{job.sizes[1]}/logs --continue-from", more=1
+        ),
+        needs=LARGE,
     ),
     "verify": Way(partial(cli, "verify ../{job.sizes[1]}/logs"), needs=LARGE),
     "report": Way(partial(reader, "report RUN"), needs=BOTH),
@@ -337,6 +340,8 @@ class Bench:
             if not (folder := self.root / str(size)).exists():
                 self.run("zero-shot", replace(self.job, commands=self.job.commands[: size + 1]), folder)
         done = self.run(name, self.job, self.root / (str(large) if name == "zero-shot" else name))
+        if name == "resume" and self.model.count > 1:
+            raise subprocess.SubprocessError("It called the model for steps that were stored.")
         if (played := tuple(done.played[: large + 1])) not in self.floors:
             self.floors[played] = self.run(
                 "engine", replace(self.job, commands=list(played)), self.root / "floor"
