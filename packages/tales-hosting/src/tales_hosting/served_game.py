@@ -35,6 +35,7 @@ class ServedGame(Sink):
     ) -> None:
         self.episode, self._begin_log, self._reopen = episode, begin_log, reopen
         self.sink: Sink | None = None
+        self._inspection: Inspection | None = None
         self.changed = threading.Condition()
         """Is held while `steps`, `end`, `map` and `inspection` change."""
         self._opened = time.monotonic()
@@ -104,7 +105,7 @@ class ServedGame(Sink):
         """Forget the steps and the map. The episode has to be at its opening."""
         self.steps: list[Step] = []
         self.end: End | None = None
-        self._inspection: Inspection | None = None
+        self._inspection = None
         self._map = GameMap(self.episode.session.adapter)
         self._map.start(self.episode.opening.text, self.inspection)
 
