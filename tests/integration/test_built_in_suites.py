@@ -21,6 +21,7 @@ EPISODES = {
     "alfworld-seen": 140,
     "scienceworld-eto": 211,
     "jttl": 6,
+    "stories": 100,
 }
 WINS = {"Pick": 19, "Clean": 19, "Heat": 7, "Cool": 17, "Look": 16, "Pick2": 8}
 
