@@ -33,7 +33,7 @@ class ServedGame(Sink):
     def __init__(
         self, episode: Episode, begin_log: Callable[[], Sink], reopen: Callable[[], Episode] | None = None
     ) -> None:
-        self.episode, self._begin_log, self._reopen = episode, begin_log, reopen
+        self.episode, self._begin_log, self._open_copy = episode, begin_log, reopen
         self.sink: Sink | None = None
         self._inspection: Inspection | None = None
         self.changed = threading.Condition()
@@ -64,12 +64,12 @@ class ServedGame(Sink):
     @property
     def map(self) -> GameMap:
         """The rooms and exits found so far."""
-        if self._reopen and self.steps:
-            with self._reopen() as again:
+        if self._open_copy and self.steps:
+            with self._open_copy() as again:
                 mapped = ServedGame(again, self._begin_log)
                 for step in self.steps:
                     mapped.follow(again.replay(step))
-            self._map, self._reopen = mapped.map, None
+            self._map, self._open_copy = mapped.map, None
         return self._map
 
     def play(self, command: str) -> Step:
@@ -113,12 +113,12 @@ class ServedGame(Sink):
         """Take in a stored record. A step has to be the episode's latest, as the map asks the engine."""
         inspection = self._inspection
         if isinstance(record, Step) and not record.skipped:
-            inspection = None if self._reopen else self.episode.session.inspect()
+            inspection = None if self._open_copy else self.episode.session.inspect()
         with self.changed:
             self._inspection, self.end = inspection, record if isinstance(record, End) else None
             if isinstance(record, Step):
                 self.steps.append(record)
-                if self._reopen or record.skipped:
+                if self._open_copy or record.skipped:
                     return
                 if record.restart is None:
                     self._map.record(record.command, record.text, inspection)
