@@ -64,6 +64,18 @@ def test_a_client_scores_and_its_queries_change_nothing(server, game):
     assert log.summary.highscore > max(log.opening.score, 0)
 
 
+def test_the_inventory_is_the_games_own(workdir):
+    need_games("enchanter")
+    with stdio("mcp", command=cli.command(), env={"GAME": "enchanter"}) as player:
+        told = player.text("inventory")
+        assert player.data("inventory")["text"] == told
+        assert (
+            told.split()
+            == player.data("play_action", action="inventory")["text"].split()[: len(told.split())]
+        )
+        assert "spell book" in told
+
+
 def test_play_over_stdio_reports_and_verifies(workdir):
     need_games("zork1")
     with stdio("mcp", command=cli.command(), env={"GAME": "zork1"}) as player:
@@ -71,7 +83,7 @@ def test_play_over_stdio_reports_and_verifies(workdir):
         assert "mailbox" in player.text("objects_here")
         assert "open mailbox" in player.data("valid_actions")["items"]
         player.play("open mailbox", "take leaflet")
-        assert player.data("inventory") == {"items": ["leaflet"]}
+        assert player.data("inventory")["items"] == ["leaflet"]
         assert player.data("location") == start
 
         forests = []

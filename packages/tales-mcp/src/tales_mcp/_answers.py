@@ -153,7 +153,11 @@ def _location(seen: Inspection) -> Answer:
 
 def _inventory(seen: Inspection) -> Answer:
     unknown = "This game's engine can't tell what you carry. Play `inventory`, which costs a step."
-    return _listing(seen.inventory, "You are carrying", "You are carrying nothing.", unknown)
+    guess = _listing(seen.inventory, "You are carrying", "You are carrying nothing.", unknown)
+    if seen.inventory_text is None:
+        return guess
+    text = seen.inventory_text or "The game does not tell just now."
+    return Answer(text, {"text": text} | guess.data)
 
 
 def _objects_here(seen: Inspection) -> Answer:
