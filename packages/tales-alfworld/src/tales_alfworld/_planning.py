@@ -40,7 +40,8 @@ def plan(task: Task, facts: Facts) -> list[str] | None:
         for row in query.rows(facts, constants):
             binding = dict(zip(query.placeholders, row, strict=True))
             wanted = [(name, tuple(binding.get(each, each) for each in names)) for name, names, _ in changing]
-            planner.search(planner.start, wanted, wanted)
+            if not any(map(planner.is_hopeless, wanted)):
+                planner.search(planner.start, wanted, wanted)
     return None if planner.best is None else [task.command(*step) for step in planner.best]
 
 
@@ -54,6 +55,11 @@ class _Planner:
         now = frozenset((name, row) for name in (*_GOALS, "opened") for row in rows(name))
         self.start = _State(place, next((thing for _, thing in rows("holds")), None), now)
         self.best: tuple[Row, ...] | None = None
+
+    def is_hopeless(self, fact: Fact) -> bool:
+        """What can't be picked up stays where it is, so a lamp is not looked for on every shelf."""
+        name, (thing, *_) = fact
+        return name == "inreceptacle" and fact not in self.start.facts and not self._is("pickupable", thing)
 
     def search(self, state: _State, goal: list[Fact], untried: list[Fact]) -> None:
         unmet = [fact for fact in goal if fact not in state.facts]
