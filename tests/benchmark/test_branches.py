@@ -4,6 +4,7 @@ import io
 import json
 import shlex
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ from support.model_server import ModelServer
 from support.needs import ROOT, needs_our_agents
 from tales.errors import RunStopped
 from tales.store import find_runs
+from tales_benchmark._report.leaderboard import ranked
 from tales_benchmark.results import summarize
 
 pytestmark = needs_our_agents
@@ -50,6 +52,33 @@ def test_a_branch_pays_and_is_credited_only_for_its_own_steps(parent, scripted, 
     assert (run["overall"], run["gained"]) == (1, pytest.approx(2 / 3))
     assert run["episodes"][0]["inherited_score"] == 1
     assert "Nothing is left" in scripted(*flags)
+
+
+def test_inherited_points_win_no_comparison_and_keep_their_assists(parent, cli):
+    cli("run", "walkthrough", "--envs", "ladder", "--nb-steps", 4)
+    cli("run", "random", "--continue-from", "logs", "--at-step", 2, "--log-dir", "a")
+    cli("run", "random", "--continue-from", "logs", "--at-step", 2, "--log-dir", "b", "--seed", 1)
+    cli("run", "random", "--continue-from", "a", "--at-step", 3, "--nb-steps", 5, "--log-dir", "c")
+    for folder in "ac":
+        said = cli("verify", folder)
+        assert "walkthrough (in inherited steps)" in said and "verified against the game alone" in said
+    others = "logs", "b", "parent", "c"
+    found = [json.loads(cli("compare", "a", other, "--json"))["comparable"] for other in others]
+    assert found == [True, True, False, True]
+    assert "not comparable" in cli("compare", "a", "b", "parent")
+    branch, plain = (summarize(find_runs([folder])[0]) for folder in ("a", "parent"))
+    plain = replace(
+        plain, episodes=tuple(replace(each, highscore=0, norm_score=0) for each in plain.episodes)
+    )
+    assert branch.overall > plain.overall
+    assert [result for _, result in ranked([branch, plain])] == [plain, branch]
+
+
+def test_a_branch_is_in_no_chart_of_score_against_cost(parent, scripted, cli):
+    scripted("--script", "up", "--continue-from", "parent", "--at-step", 2)
+    for folder, drawn in ("parent", True), ("logs", False):
+        cli("report", folder, "--html", "page.html")
+        assert ("Cost against score" in Path("page.html").read_text(encoding="utf-8")) == drawn
 
 
 def test_each_step_and_the_plain_run_are_runs_of_their_own(parent, scripted, paid):

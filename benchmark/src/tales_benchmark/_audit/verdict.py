@@ -38,6 +38,11 @@ def verdict(result: RunResult, findings: Mapping[str, Finding], unchecked: str |
     elif verified and has_own_prompt(result.settings):
         yield "The run has a system prompt of its own, or examples. Read them in the logs for hints."
 
+    if verified and (step := result.settings.at_step):
+        yield (
+            f"The steps up to step {step} are inherited, and were verified against the game alone: nothing "
+            "here shows who chose them, or with what help."
+        )
     for key in result.old_scores:
         yield f"NOTE {key}: it was {MISREAD}."
     for state in ("failed", "unfinished"):

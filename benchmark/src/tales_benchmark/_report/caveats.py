@@ -41,7 +41,7 @@ def conditions(result: RunResult) -> list[str]:
         *([_attempts(result)] if settings.learning else []),
         *(["no restarts"] if suite and not suite.restart else []),
         f"{settings.protocol} protocol",
-        f"assists: {', '.join(settings.assists)}" if settings.assists else "no assists",
+        _assists(result),
         *filter(None, [commands(result.special_commands, ALLOWED)]),
         *(
             f"{name}={str(value).lower() if isinstance(value, bool) else value}"
@@ -59,6 +59,12 @@ def conditions(result: RunResult) -> list[str]:
         *(["generated cooking games"] if result.generated else []),
         *([f"imported from {settings.origin}"] if settings.imported else []),
     ]
+
+
+def _assists(result: RunResult) -> str:
+    own, inherited = result.settings.assists, result.manifest.inherited_assists
+    names = [*own, *(f"{name} (in inherited steps)" for name in inherited if name not in own)]
+    return f"assists: {', '.join(names)}" if names else "no assists"
 
 
 def _attempts(result: RunResult) -> str:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 from statistics import fmean
 
 from pydantic import JsonValue
@@ -48,7 +49,7 @@ class Comparison:
     shortfalls: tuple[list[str], list[str]]
     """What the scores of A and of B lack or hide."""
     comparable: bool
-    """Whether neither played a chain or a debugging verb."""
+    """See `comparable`."""
     suite: str | None
     """The suite by whose rule both runs are scored: A's, or else B's."""
     average: str
@@ -75,11 +76,30 @@ def compare(first: RunResult, second: RunResult) -> Comparison:
         only_b=[game for game in second.games if game not in games],
         settings=_settings(a, b),
         shortfalls=(shortfalls(first), shortfalls(second)),
-        comparable=not (first.unfair or second.unfair),
+        comparable=comparable(first, second),
         suite=suite.name if suite else None,
         average=suite.average if suite else "games",
         attempts=(a.attempts, b.attempts),
     )
+
+
+def comparable(first: RunResult, second: RunResult) -> bool:
+    """Whether a difference is the agents' own: no chain, no debugging verb, and no head start."""
+    return not (first.unfair or second.unfair) and _same_start(first, second)
+
+
+def _same_start(a: RunResult, b: RunResult) -> bool:
+    def took_over(branch: RunResult, other: RunResult) -> bool:
+        parent, _, episode = (branch.settings.branch_of or "").partition("/")
+        # One episode out of several may be the luckiest.
+        return (
+            parent == other.id
+            and not other.settings.learning
+            and not (episode and other.manifest.repeats > 1)
+        )
+
+    starts = {(run.settings.branch_of, run.settings.at_step) for run in (a, b)}
+    return len(starts) == 1 or took_over(a, b) or took_over(b, a)
 
 
 def overall(first: RunResult, second: RunResult) -> tuple[Difference, Estimate | None] | None:
@@ -132,6 +152,12 @@ def print_runs(names: Sequence[str], results: Sequence[RunResult]) -> None:
         print_line()
     if any(result.unfair for result in results):
         print_line("The runs are not comparable, as chains or debugging verbs were played.", "yellow")
+    if not all(_same_start(*pair) for pair in combinations(results, 2)):
+        print_line(
+            "A branch holds points that it inherited, so it is comparable only with the play that it took "
+            "over, and with branches from the same step of that.",
+            "yellow",
+        )
 
 
 def settings_table(settings: Mapping[str, tuple[JsonValue, JsonValue]], first: str, second: str) -> Table:

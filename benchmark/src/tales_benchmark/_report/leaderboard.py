@@ -12,8 +12,12 @@ OTHER_GAMES = "These runs cover different games. To compare two on the same game
 
 
 def ranked(results: Sequence[RunResult]) -> list[tuple[str, RunResult]]:
-    """The runs with their labels, best first."""
-    return sorted(labelled(results), key=lambda pair: (pair[1].overall is None, -(pair[1].overall or 0)))
+    """The runs with their labels, best first. Branches follow the others, as they were given points."""
+
+    def place(run: RunResult) -> tuple[bool, bool, float]:
+        return run.overall is None, bool(run.settings.at_step), -(run.overall or 0)
+
+    return sorted(labelled(results), key=lambda pair: place(pair[1]))
 
 
 def games_by_framework(results: Sequence[RunResult]) -> dict[str, list[str]]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from tales_benchmark._report.comparison import Difference, overall, print_runs
+from tales_benchmark._report.comparison import Difference, comparable, overall, print_runs
 from tales_benchmark._report.labels import distinct_ids
 from tales_benchmark._report.leaderboard import differ_in_games, ranked
 from tales_benchmark._report.table import Cells, Table
@@ -21,7 +21,7 @@ class Pair:
     overall: Difference | None
     """B less A, on the games that both finished, if there are any."""
     comparable: bool
-    """Whether neither played a chain or a debugging verb. If either did, the pair is not tested."""
+    """If they are not, the pair is not tested."""
     over: str | None = None
     """What the test is over: `repeats` if both runs have them, or else `games` or a suite's `episodes`."""
     p: float | None = None
@@ -33,7 +33,7 @@ def pairs(results: Sequence[RunResult]) -> list[Pair]:
     found, p_values = [], []
     for (a, first), (b, second) in combinations(zip(distinct_ids(results), results, strict=True), 2):
         change, estimate = overall(first, second) or (None, None)
-        found.append(pair := Pair(a, b, change, comparable=not (first.unfair or second.unfair)))
+        found.append(pair := Pair(a, b, change, comparable(first, second)))
         if change and estimate and pair.comparable:
             suite = first.suite or second.suite
             pair.over = "repeats" if change.ci95_repeats else suite.average if suite else "games"

@@ -73,6 +73,10 @@ class Lineage:
             )
             log.warning(f"This run is a branch: the steps inherited from {name} {why}.")
         update = {"parents": (name,), "warnings": tuple(warnings), "branched_from": (name,) if branch else ()}
+        update["inherited_assists"] = (
+            *theirs.inherited_assists,
+            *(theirs.settings.assists if self.branch else ()),
+        )
         return manifest.merged(manifest.model_copy(update=update))
 
     def source(self, game: str) -> str | None:

@@ -36,8 +36,9 @@ def run(key: str, label: str, result: RunResult) -> dict[str, Any]:
         "label": plain(label),
         "overall": result.overall,
         "limit": result.nb_steps,
-        "cost": None if spent.cost is None else spent.cost / finished,
-        "tokens": spent.total / finished or None,
+        # A branch has paid for only a part of its score, so the charts of cost leave it out.
+        "cost": None if spent.cost is None or result.settings.at_step else spent.cost / finished,
+        "tokens": None if result.settings.at_step else spent.total / finished or None,
         "estimated": spent.estimated,
         "curves": {name: [round(100 * score, 2) for score in curve(part)] for name, part in parts.items()},
         "hasAttempts": result.settings.learning,

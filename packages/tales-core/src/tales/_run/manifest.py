@@ -47,6 +47,8 @@ class Manifest(Model):
     """The runs that it continues."""
     branched_from: tuple[str, ...] = Field(default=(), exclude_if=lambda runs: not runs)
     """Those of them whose steps were played under other settings. See `is_branch`."""
+    inherited_assists: tuple[str, ...] = Field(default=(), exclude_if=lambda assists: not assists)
+    """In a branch, those of the agents that played before it."""
     resumed_as: RunSettings | None = Field(default=None, exclude_if=lambda settings: settings is None)
     """The settings that it was last resumed with, if they say more of its model than `settings` do."""
     private: tuple[str, ...] = Field(default=(), exclude_if=lambda hashes: not hashes)
@@ -109,6 +111,7 @@ class Manifest(Model):
                 "sources": sources,
                 "parents": tuple(dict.fromkeys(self.parents + other.parents)),
                 "branched_from": tuple(dict.fromkeys(self.branched_from + other.branched_from)),
+                "inherited_assists": tuple(sorted({*self.inherited_assists, *other.inherited_assists})),
                 "resumed_as": other.resumed_as or self.resumed_as,
                 "private": tuple(dict.fromkeys(self.private + other.private)),
                 "warnings": tuple(dict.fromkeys(self.warnings + other.warnings)),
