@@ -26,7 +26,7 @@ def describe(plan: Plan) -> str:
     options = plan.options
     # An agent's first attempt to play says all about the others, and comes no later than this.
     attempts = min(plan.attempts, 1 + len(plan.stored.keys() if plan.stored else ()))
-    shortened = replace(plan, options=replace(options, attempts=attempts))
+    shortened = replace(plan, options=replace(options, attempts=attempts)) if plan.attempts > 1 else plan
     headers = shortened.headers(plan.planned(dict.fromkeys(plan.games)))
     backlog = read_backlog(
         headers, None if options.force_all else plan.stored, retry_failed=options.force_failed
