@@ -74,6 +74,14 @@ def test_inherited_points_win_no_comparison_and_keep_their_assists(parent, cli):
     assert [result for _, result in ranked([branch, plain])] == [plain, branch]
 
 
+def test_a_branch_has_no_rank_among_the_papers_models(parent, cli, monkeypatch):
+    published = {"ToyLadder": {"a model": 0.1}}
+    monkeypatch.setattr("tales_benchmark._report.published.published_scores", lambda: published)
+    cli("run", "random", "--continue-from", "parent", "--at-step", 2)
+    assert "Rank 1 of 2" in cli("report", "parent", "--published")
+    assert "inherited some of its steps, so it has no rank" in cli("report", "logs", "--published")
+
+
 def test_a_branch_is_in_no_chart_of_score_against_cost(parent, scripted, cli):
     scripted("--script", "up", "--continue-from", "parent", "--at-step", 2)
     for folder, drawn in ("parent", True), ("logs", False):

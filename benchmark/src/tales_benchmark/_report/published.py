@@ -40,7 +40,7 @@ class Standing:
     """How many of the paper's games the run has a score for. Every figure here is on those alone."""
     overall: float | None
     rank: int | None
-    """One more than the number of models that beat it."""
+    """One more than the number of models that beat it. A branch has none."""
     models: dict[str, float]
     """Best first."""
     comparable: bool
@@ -65,7 +65,7 @@ def standing(result: RunResult) -> Standing:
     return Standing(
         games=len(games),
         overall=overall,
-        rank=None if overall is None else _rank(overall, models.values()),
+        rank=None if overall is None or result.settings.at_step else _rank(overall, models.values()),
         models=dict(sorted(models.items(), key=lambda pair: -pair[1])),
         comparable=not departures,
         differences=departures,
@@ -125,7 +125,12 @@ def ranking(place: Standing, label: str) -> list[tuple[int, str, float]]:
 
 def verdict(place: Standing) -> str:
     if place.rank is None:
-        return "It has a score for none of the paper's games, so it has no rank."
+        why = (
+            "It inherited some of its steps"
+            if place.games
+            else "It has a score for none of the paper's games"
+        )
+        return f"{why}, so it has no rank."
     beside = "; ".join(([f"tied with {count(place.tied, 'model')}"] if place.tied else []) + place.shortfalls)
     return (
         f"Rank {place.rank} of {len(place.models) + 1}{f' ({beside})' if beside else ''} with the paper's "
