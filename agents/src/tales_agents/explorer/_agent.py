@@ -162,6 +162,6 @@ def _view(obs: str, info: dict[str, Any]) -> View:
         valid=None if valid is None else tuple(valid),
         inspection=info.get("inspection"),
         restart=opening if restarted else None,
-        over=bool(info.get("won") or info.get("lost")),
+        over=bool(info.get("won") or info.get("lost") or info.get("ended")),
         max_score=info.get("max_score") or 0,
     )
