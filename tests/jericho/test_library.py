@@ -59,7 +59,7 @@ def test_the_library_is_played_only_when_named():
     assert registry.select(["stories"]) == registry.select(["Story*"]) == list(ENTRIES)
     assert registry.select(["stories"], split="test") == list(load_suite("stories").games) == TEST
     assert registry.select(["stories"], split="train") == TRAIN
-    assert len(TEST) == 100
+    assert len(TEST) == 100 <= len(TRAIN)
     assert [name for name, _ in tales.stories.environments] == TEST
     assert [name for name, _ in tales.stories.train_environments] == [f"{name}_train" for name in TRAIN]
 
