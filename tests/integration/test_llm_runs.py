@@ -104,7 +104,9 @@ def test_with_every_fourth_request_failing_transcripts_equal_those_of_a_clean_ru
         run(agent, flaky, tmp_path / "flaky", GAMES, nb_steps=12)
     assert {status for status, _, _ in transcripts(tmp_path / "flaky").values()} == {"finished"}
     assert transcripts(tmp_path / "flaky") == transcripts(tmp_path / "clean")
-    assert flaky.count - flaky.count // 4 == clean.count
+    # Requests for one token only ask whether the server cuts prompts, and are not tried again.
+    calls, tries = ([each for each in one.requests if each.body["max_tokens"] > 1] for one in (clean, flaky))
+    assert sum(each.number % 4 > 0 for each in tries) == len(calls)
 
 
 @pytest.mark.slow

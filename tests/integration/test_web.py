@@ -338,7 +338,7 @@ def test_games_are_found_by_title_or_id_and_mine_are_listed_to_me_alone(visit, s
         ann.sees("#problem", f"No game matches “{nothing}”")
     ann["#search"].fill("zork")
     ann.presses("New game")
-    ann.sees("#problem", "4 games match")
+    ann.sees("#problem", "6 games match")  # four of Jericho's, and two stories
     ann["#search"].fill("Zork I")
     ann["#seed"].fill("x")
     ann.presses("New game")

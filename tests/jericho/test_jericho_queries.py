@@ -72,7 +72,7 @@ def test_the_search_finds_most_walkthrough_moves_and_changes_nothing(names, ever
                 assert game.machine.image() == before
                 assert commands == sorted(set(commands)) != []
                 with Trial(game.machine, story) as trial:
-                    effects = _Effects(trial)
+                    effects = _Effects(trial, None)
                     if (wanted := effects.of(command)) is not None:
                         found.append(wanted in map(effects.of, commands))
             game.play(command)

@@ -60,12 +60,13 @@ def test_the_library_is_played_only_when_named():
     assert registry.select(["stories"], split="test") == list(load_suite("stories").games) == TEST
     assert registry.select(["stories"], split="train") == TRAIN
     assert len(TEST) == 100 <= len(TRAIN)
-    assert [name for name, _ in tales.stories.environments] == TEST
-    assert [name for name, _ in tales.stories.train_environments] == [f"{name}_train" for name in TRAIN]
+    assert [game for games in tales.envs_per_task.values() for game in games] == tales.envs
+    assert tales.envs_per_task["stories"] == list(ENTRIES)
+    assert not [name for name in gym.registry if name.startswith("tales/Story")]
 
 
 def test_a_story_has_only_its_own_split():
-    assert f"tales/{TRAIN[0]}-v0" not in gym.registry
+    assert f"tales-stories/{TRAIN[0]}-v0" not in gym.registry
     with pytest.raises(UsageError, match="no 'train' split"):
         tales.Batch(TEST[0], 1, split="train")
 
@@ -76,7 +77,7 @@ def test_a_story_has_only_its_own_split():
 def test_a_route_earns_what_the_catalogue_says_above_the_start(name):
     need(name)
     entry = ENTRIES[name]
-    with closing(gym.make(f"tales/{name}{'_train' * (name in TRAIN)}-v0", walkthrough=True)) as env:
+    with closing(gym.make(f"tales-stories/{name}{'_train' * (name in TRAIN)}-v0", walkthrough=True)) as env:
         _, info = env.reset()
         assert (info["score"], info["max_score"]) == (0, entry.maximum - entry.start)
         for command in info["extra.walkthrough"]:

@@ -299,7 +299,9 @@ class Adapter(ABC):
     aliases: ClassVar[tuple[str, ...]] = ()
     """Other names for the framework."""
     on_request: ClassVar[bool] = False
-    """Its games are played only when named. They are not in `tales.envs`, or in a run with no `--envs`."""
+    """Its games are played only when named. They are not in `tales.envs`, or in a run with no `--envs`.
+    Their envs are `tales-<framework>/<name>-v0`.
+    """
     datasets: ClassVar[Sequence[Dataset]] = ()
     """What it downloads, for `tales data`."""
     suites: ClassVar[Sequence[Path]] = ()

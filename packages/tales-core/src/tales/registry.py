@@ -66,12 +66,18 @@ SUITE = {
 `games` and its `title`.
 """
 
+
+class _GamesByFramework(dict[str, list[str]]):
+    def __missing__(self, framework: str) -> list[str]:
+        return [game.name for game in _adapters[framework].games]
+
+
 envs: list[str] = []
 """The names of the installed games, but for those of an adapter that is `on_request`, such as `stories`."""
 tasks: list[str] = []
 """The frameworks of `envs`."""
-envs_per_task: dict[str, list[str]] = {}
-"""The games of each framework."""
+envs_per_task: dict[str, list[str]] = _GamesByFramework()
+"""The games of each framework. One that is `on_request` is not listed, but can be looked up."""
 env2task: dict[str, str] = {}
 """The framework of each game, and of each file that has been selected."""
 
@@ -375,20 +381,22 @@ def _add(entry: EntryPoint, package: str) -> None:
         _clashes.update(dict.fromkeys(taken, message))
         raise UsageError(message)
 
+    # Programs find the benchmark's games by looking for `tales/` in Gymnasium's registry.
+    namespace = f"tales-{framework}" if adapter.on_request else "tales"
     for game in adapter.games:
         if "test" in game.splits:
-            _register(f"tales/{game.name}-v0", game=game.name)
+            _register(f"{namespace}/{game.name}-v0", game=game.name)
         if "train" in game.splits:
-            _register(f"tales/{game.name}_train-v0", game=game.name, split="train")
+            _register(f"{namespace}/{game.name}_train-v0", game=game.name, split="train")
     _owners.update(dict.fromkeys(claimed, package))
     _specs.update(zip(names, adapter.games, strict=True))
     _adapters[framework] = adapter
+    env2task.update(dict.fromkeys(names, framework))
     if not adapter.on_request:
         tasks.append(framework)
         envs.extend(names)
-    envs_per_task[framework] = names
-    env2task.update(dict.fromkeys(names, framework))
-    _offer_as_submodule(framework, names)
+        envs_per_task[framework] = names
+        _offer_as_submodule(framework, names)
 
 
 def _register(env_id: str, **kwargs: str) -> None:
