@@ -1,9 +1,10 @@
 """The `--reasoning-effort` flag."""
 
-from argparse import _ActionsContainer
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
+
+from tales_hosting.arguments import Flags
 
 LEVELS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 THOUGHT = 300
@@ -21,7 +22,7 @@ def _level_or_budget(value: Any) -> Any:
 Effort = Annotated[int | str, BeforeValidator(_level_or_budget)]
 
 
-def add_effort_argument(group: _ActionsContainer) -> None:
+def add_effort_argument(group: Flags) -> None:
     help = f"a budget in tokens, or one of: {', '.join(LEVELS)} (default: medium)"
     group.add_argument("--reasoning-effort", default="medium", metavar="EFFORT", help=help)
 

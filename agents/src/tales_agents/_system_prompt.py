@@ -1,7 +1,7 @@
 """The `--system-prompt` flag."""
 
 import hashlib
-from argparse import ArgumentTypeError, _ActionsContainer
+from argparse import ArgumentTypeError
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from pydantic import InstanceOf
 
 from tales.errors import UsageError
 from tales.text import storable
+from tales_hosting.arguments import Flags
 from tales_hosting.text import read_system_prompt
 
 
@@ -23,7 +24,7 @@ class _Prompt:
 Flag = InstanceOf[_Prompt] | Path | None
 
 
-def add_argument(group: _ActionsContainer) -> None:
+def add_argument(group: Flags) -> None:
     help = "a system prompt in place of the agent's own"
     group.add_argument("--system-prompt", type=_read_argument, metavar="FILE", help=help)
 

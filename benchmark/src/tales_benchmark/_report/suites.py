@@ -36,8 +36,9 @@ def suite_names(results: Sequence[RunResult]) -> dict[str, str]:
 
 def suite_tables(results: Sequence[RunResult]) -> Iterator[Table]:
     """One for each suite that these runs played."""
+    runs, names = by_suite(results), suite_names(results)
     for suite in {result.suite.id: result.suite for result in results if result.suite}.values():
-        own = ranked(played := by_suite(results)[suite.id])
+        own = ranked(played := runs[suite.id])
         rows = [
             (label + suite_marks(result), _cells(suite, result) | cost_cells(result, played))
             for label, result in own
@@ -51,7 +52,7 @@ def suite_tables(results: Sequence[RunResult]) -> Iterator[Table]:
             rows + [(label, blank | cells) for label, cells in _walkthroughs(suite, own).items()],
             _caption(suite),
             [f"{label}: {'; '.join(_remarks(result))}." for label, result in own],
-            label=f"tab:{suite_names(results)[suite.id]}",
+            label=f"tab:{names[suite.id]}",
         )
 
 

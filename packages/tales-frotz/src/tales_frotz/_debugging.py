@@ -32,7 +32,8 @@ def debugging_verbs(story: bytes) -> list[int]:
         verbs += find(_TEXTWORLD, _VERB)
     # Infocom's begin with a sign, as `$verify` and `#random` do. `#undo` is the Phoenix games' `undo`.
     signs = tuple(_encode(sign + letter) for sign in "$#" for letter in ascii_lowercase)
-    cleared = [at for word, at in places.items() if word.startswith(signs) and at not in find("#undo", 0)]
+    undo = find("#undo", 0)
+    cleared = [at for word, at in places.items() if word.startswith(signs) and at not in undo]
     cleared += find(_SOLUTIONS, _VERB) + find("cheat solve", _VERB | _OUT_OF_WORLD)
     if not find("restart", _VERB | _OUT_OF_WORLD):  # it is not Inform's
         cleared += find("debug", _INFOCOM_VERB)
