@@ -31,8 +31,15 @@ def write_toy(folder, name="toy"):
     return write_package(folder, name, "tales.adapters", {name: f"{name}:ToyAdapter"}, source)
 
 
+@pytest.fixture(scope="session")
+def installed_agents():
+    """A module registers its agents only once, so that must come before a test whose agents are removed."""
+    for entry in entry_points(group="tales.agents"):
+        entry.load()
+
+
 @pytest.fixture
-def toy(tmp_path, monkeypatch):
+def toy(installed_agents, tmp_path, monkeypatch):
     """The toy adapter is the only one in this process, and is also installed for its children."""
     site = write_toy(tmp_path / "site")
     monkeypatch.syspath_prepend(site)
@@ -44,8 +51,6 @@ def toy(tmp_path, monkeypatch):
     yield site
     for env_id in set(gym.registry) - ids:
         del gym.registry[env_id]
-    for name in set(agent.AGENTS) - set(agents):
-        if not agent.AGENTS[name].klass.__module__.startswith("tales_agents"):
-            del agent.AGENTS[name]
+    agent.AGENTS.clear()
     agent.AGENTS.update(agents)
     del sys.modules["toy"]
