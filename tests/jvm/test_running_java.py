@@ -111,11 +111,22 @@ def test_dropped_objects_are_freed(jvm):
     assert bindings.call("size") == before
 
 
-def test_more_objects_than_one_call_frees_are_freed_by_the_next(jvm):
+def test_more_objects_than_are_sent_at_once_are_all_freed(jvm):
     bindings = jvm.request("c\nGATEWAY_SERVER\ngetGateway\n").call("getBindings")
     before = bindings.call("size")
-    [jvm.new("java.lang.Object") for _ in range(1500)]
-    assert [bindings.call("size"), bindings.call("size")] == [before + 500, before]
+    [jvm.new("java.lang.Object") for _ in range(2500)]
+    assert bindings.call("size") == before
+
+
+def test_queued_calls_come_first_and_the_next_call_raises_their_error(jvm):
+    numbers = jvm.new("java.util.ArrayList")
+    for number in range(2500):
+        numbers.queue("add", number)
+    assert numbers.call("toString") == str(list(range(2500)))
+    numbers.queue("get", -1)
+    with pytest.raises(EngineError, match="IndexOutOfBounds"):
+        numbers.call("size")
+    assert numbers.call("size") == 2500
 
 
 def test_java_holds_no_answer_back(jvm):

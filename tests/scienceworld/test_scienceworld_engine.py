@@ -1,5 +1,6 @@
 """Our tables and short cuts against the engine's own front end, driven as tale-suite drives it."""
 
+import pickle
 import random
 import re
 
@@ -10,6 +11,7 @@ from tales_jvm.bridge import Jvm
 from tales_jvm.shared import shared_jvm
 from tales_scienceworld._adapter import ENGINE
 from tales_scienceworld._catalogue import FAMILIES, FAMILY_OF, variations
+from tales_scienceworld._game import ScienceGame
 from tales_scienceworld._simulator import simulator_in
 from tales_scienceworld._world import World, _each
 
@@ -149,3 +151,55 @@ def test_a_function_applied_in_java_gives_what_single_calls_give(simulator):
         thing.call("getDescriptName", "") for thing in each
     ]
     assert simulator.apply(simulator.uuid, things) == [str(thing.call("uuid")) for thing in each]
+
+
+def assert_restoring_agrees_with_playing(simulator, task, simplifications, steps):
+    """It strays from the walkthrough, which makes new objects, such as mixtures and seedlings."""
+    chance, variation = random.Random(task), variations(task, "test")[0]
+    played, restored = (ScienceGame(simulator, task, variation) for _ in range(2))
+    for game in (played, restored):
+        game.set_options({"simplifications": simplifications, "max_moves": 0})
+        game.start(None)
+    opening, route = played.snapshot(), iter(played.walkthrough())
+    for step in range(steps):
+        listed = [each for each in played.admissible_commands() if not each.startswith("focus")]
+        command = chance.choice([chance.choice(STRAY), chance.choice(listed), *[None] * 4]) or next(route, "")
+        if step % 3 == 0:  # or else it goes on from where it is
+            restored.restore(opening)
+        restored.restore(pickle.loads(pickle.dumps(played.snapshot())))
+        assert restored._world._universe.call("toJSON") == played._world._universe.call("toJSON"), step
+        assert sorted(restored.facts()) == sorted(played.facts())
+        turn = played.play(command)
+        assert restored.play(command) == turn, command
+        if turn.done:
+            break
+
+
+@pytest.mark.parametrize(
+    ("task", "simplifications"),
+    [("chemistry-mix-paint-secondary-color", ""), ("grow-fruit", "teleportAction")],
+)
+def test_a_restored_world_is_the_one_that_was_played(simulator, task, simplifications):
+    assert_restoring_agrees_with_playing(simulator, task, simplifications, steps=40)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("simplifications", ["", "openDoors,teleportAction"])
+@pytest.mark.parametrize("task", FAMILY_OF)
+def test_a_restored_world_is_the_one_that_was_played_in_every_task(simulator, task, simplifications):
+    assert_restoring_agrees_with_playing(simulator, task, simplifications, steps=90)
+
+
+def test_a_restore_keeps_an_open_menu_and_finds_objects_that_play_has_made(simulator):
+    task = "chemistry-mix-paint-secondary-color"
+    played, restored = (ScienceGame(simulator, task, variations(task, "test")[0]) for _ in range(2))
+    played.start(None), restored.start(None)
+    *route, focus = played.walkthrough()
+    for command in [*route, "look at paint"]:
+        played.play(command)
+    restored.restore(played.snapshot())
+    assert restored.admissible_commands()[:2] == ["0", "1"]
+    for command in ("0", focus):
+        played.play(command)
+    restored.restore(played.snapshot())
+    assert restored.play("xyzzy").won

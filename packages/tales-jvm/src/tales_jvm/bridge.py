@@ -1,8 +1,8 @@
 """Calls into one JVM, over py4j's wire protocol.
 
 py4j's own client frees Java objects late, from a background thread, and shares its sockets with
-forked children. This one has a single connection and no thread, and frees each object with the
-first call after Python has dropped it.
+forked children. This one has a single connection and no thread. What needs no answer, such as freeing
+an object that Python has dropped, is sent with the next call.
 """
 
 import base64
@@ -23,8 +23,8 @@ from tales_jvm.java import JavaEngine
 __all__ = ["JavaObject", "Jvm"]
 
 _FREE = "m\nd\n{}\ne\n".format
-_MOST_FREED = 1000
-"""With one call. Their answers must fit the socket's buffer, as none is read until all are sent."""
+_MOST_AT_ONCE = 1000
+"""Commands. Their answers must fit the socket's buffer, as none is read until all are sent."""
 
 
 class JavaObject:
@@ -41,6 +41,10 @@ class JavaObject:
         """
         return self.jvm.request(f"c\n{self.id}\n{method}\n", args)
 
+    def queue(self, method: str, *args: object) -> None:
+        """Call a method just before the next `call`, which raises any error. That saves a round trip."""
+        self.jvm.queued.append(_command(f"c\n{self.id}\n{method}\n", args))
+
     def get(self, *getters: str) -> Any:
         """Call a chain of methods that take no arguments."""
         value: Any = self
@@ -49,7 +53,7 @@ class JavaObject:
         return value
 
     def __del__(self) -> None:
-        self.jvm.dropped.append(self.id)
+        self.jvm.queued.append(_FREE(self.id))
 
 
 class Jvm:
@@ -62,7 +66,7 @@ class Jvm:
     def __init__(self, engine: JavaEngine) -> None:
         self.lock = threading.RLock()
         """Taken by each call. Hold it to keep other threads out of a series of calls."""
-        self.dropped: deque[str] = deque()
+        self.queued: deque[str] = deque()
         self.process = JavaProcess(engine)
         self._socket = socket.socket()
         self._socket.settimeout(None)
@@ -113,7 +117,7 @@ class Jvm:
 
     def request(self, head: str, args: Sequence[object] = ()) -> Any:
         """Send one command of the protocol, and decode its answer."""
-        return self._exchange("".join([head, *map(_encode, args), "e\n"]))
+        return self._exchange(_command(head, args))
 
     def alive(self) -> bool:
         """Whether the JVM is running and connected."""
@@ -136,19 +140,21 @@ class Jvm:
         with self.lock:
             if not self.alive():
                 raise EngineLost("its JVM has ended")
+            commands = [*(self.queued.popleft() for _ in range(len(self.queued))), command]
+            answers: list[str] = []
             try:
-                freed = [self.dropped.popleft() for _ in range(min(len(self.dropped), _MOST_FREED))]
-                self._socket.sendall("".join([*map(_FREE, freed), command]).encode(errors="replace"))
-                *_, answer = [self._answers.readline().decode() for _ in range(len(freed) + 1)]
+                while some := commands[len(answers) : len(answers) + _MOST_AT_ONCE]:
+                    self._socket.sendall("".join(some).encode(errors="replace"))
+                    answers += [self._answers.readline().decode() for _ in some]
             except (OSError, ValueError):
-                answer = ""
+                answers = [""]
             except BaseException:
                 self.stop()  # interrupted: this answer would be taken for the next call's
                 raise
-            if not answer.endswith("\n"):
+            if not answers[-1].endswith("\n"):
                 self.stop()
                 raise EngineError("its JVM died")
-        return self._decode(answer)
+        return [self._decode(answer) for answer in answers][-1]
 
     def _answer_at_once(self) -> None:
         """Java holds back the end of a long answer, and any second answer, for 40 ms. py4j has no option."""
@@ -189,6 +195,10 @@ class Jvm:
             case "n" | "v":
                 return None
         return JavaObject(self, value)
+
+
+def _command(head: str, args: Sequence[object]) -> str:
+    return "".join([head, *map(_encode, args), "e\n"])
 
 
 def _encode(value: object) -> str:

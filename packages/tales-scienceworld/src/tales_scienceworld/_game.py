@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from tales.adapter import Game, Inspection, OptionValue, Turn
+from tales_scienceworld._history import Move
 from tales_scienceworld._simplifications import for_engine
 from tales_scienceworld._simulator import Simulator
 from tales_scienceworld._walkthrough import find_walkthrough
@@ -28,6 +30,14 @@ class ScienceGame(Game):
         turn = self._world.play(command)
         # As in the engine's own wrapper, the command that passes the limit still counts.
         return replace(turn, lost=not turn.won) if 0 < self._max_moves < turn.moves else turn
+
+    def snapshot(self) -> tuple[Move, ...]:
+        return self._world.history.moves()
+
+    def restore(self, snapshot: Any) -> None:
+        if (own := self.snapshot()) != snapshot[: len(own)]:
+            self.start(None)
+        self._world.catch_up(snapshot)
 
     def close(self) -> None:
         vars(self).pop("_world", None)

@@ -28,6 +28,7 @@ class Simulator:
         self._arrays = jvm.singleton("scala.collection.mutable.WrappedArray")
         self._ids = jvm.singleton("util.UniqueIdentifier")
         self._simplifier = jvm.singleton("main.scala.scienceworld.runtime.SimplifierProcessor")
+        self._houses = jvm.singleton("scienceworld.environments.EnvironmentMaker")
         self._simplifications = ""
         self._in_place: Globals | None = None
         self._generator_before = lru_cache(maxsize=256)(self._register_earlier)
@@ -48,8 +49,8 @@ class Simulator:
                 previous, self._in_place = self._in_place, None
                 if previous:
                     previous.last_id = self._ids.call("count")
-                self._generator.call("set", self._random, state.random)
-                self._ids.call("count_$eq", state.last_id)
+                self._generator.queue("set", self._random, state.random)
+                self._ids.queue("count_$eq", state.last_id)
                 if state.simplifications != self._simplifications:
                     self._simplifier.call("parseSimplificationStr", state.simplifications)
                     self._simplifications = state.simplifications
@@ -69,9 +70,8 @@ class Simulator:
     def build(self, task: str, variation: int) -> JavaObject:
         """The `AgentInterface` that the engine's `load` would make. Call it while `using` globals."""
         maker = self._register(task, variation)
-        self._random.call("setSeed", variation)
-        houses = self.jvm.singleton("scienceworld.environments.EnvironmentMaker")
-        house = houses.call("mkKitchenEnvironment", variation)
+        self._random.queue("setSeed", variation)
+        house = self._houses.call("mkKitchenEnvironment", variation)
         universe, agent = house.call("_1"), house.call("_2")
         setup = maker.call("doTaskSetup", task, variation, universe, agent)
         if error := setup.call("_2"):
@@ -131,8 +131,8 @@ class Simulator:
                 self._generator.call("set", self._random, generator)
             maker = self._register_alone(family)
         finally:
-            self._generator.call("set", self._random, own)
-        self._ids.call("count_$eq", sum(each.objects for each in FAMILIES))
+            self._generator.queue("set", self._random, own)
+        self._ids.queue("count_$eq", sum(each.objects for each in FAMILIES))
         return maker
 
     def _register_earlier(self, task: str, variation: int) -> bytes:
@@ -147,8 +147,8 @@ class Simulator:
 
     def _register_alone(self, family: Family) -> JavaObject:
         maker: JavaObject = self._console.call("taskMaker")
-        maker.get("tasks", "clear")
-        self._ids.call("count_$eq", sum(each.objects for each in FAMILIES[: FAMILIES.index(family)]))
+        maker.call("tasks").queue("clear")
+        self._ids.queue("count_$eq", sum(each.objects for each in FAMILIES[: FAMILIES.index(family)]))
         self.jvm.singleton(f"scienceworld.tasks.specifictasks.Task{family.name}").call("registerTasks", maker)
         return maker
 

@@ -2,14 +2,16 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any
 
 from tales.adapter import Inspection, Turn
 from tales_jvm.bridge import JavaObject
+from tales_scienceworld._history import History, Move
 from tales_scienceworld._simulator import Simulator
 
 # The engine's classes for the player, rooms and electrical terminals.
@@ -19,6 +21,7 @@ _SILENCE = (  # the console's words, when the engine has none
     "Unknown action.  Type 'help' for a list of actions, "
     "and 'objects' for a list of possible object referents. "
 )
+_NO_MATCH = "No known action matches that input."
 _ORDINARY_DEGREES = range(-10, 31)
 _STATES = {
     "propContainer": ("isOpen",),
@@ -43,23 +46,39 @@ class World:
         self._no_choices = self._jvm.new("scala.Some", None)
         self._teleports_from: dict[int, list[str]] = {}
         self._turn, self._menu = Turn("", 0, 100, 0), ""
+        self.history = History(simulator, self._interface, self._parser)
         self.opening = replace(look := self.play("look around"), text=f"{description}\n\n{look.text}")
 
     def play(self, command: str) -> Turn:
         command = command.strip(" ")  # or " 0" would cancel a menu
         with self._simulator.using(self._globals):
             if command.lower() in _CONSOLE_COMMANDS:
+                self.history.add(command)
                 return replace(
                     self._turn, text=self._simulator.console(self._interface).call("step", command)
                 )
             return self._step(command)
+
+    def catch_up(self, moves: Sequence[Move]) -> None:
+        """Make the rest of these moves, which begin with its own."""
+        with self._simulator.using(self._globals):
+            rest = moves[len(self.history.moves()) :]
+            for move, following in zip_longest(rest, rest[1:]):
+                if isinstance(move, str):
+                    self.play(move)
+                    continue
+                choice = self.history.offer(move)
+                if isinstance(following, tuple):
+                    self._interface.queue("step", choice)
+                else:
+                    self._run(choice)
 
     def admissible_commands(self) -> list[str]:
         """The engine spends most of its time naming all that is in the house, which only teleports need."""
         with self._without_effect():
             commands = self._simulator.valid_actions(self._interface, self._universe, self._agent)
             teleports = "teleportAction" in self._globals.simplifications
-            if teleports and not self._parser.call("isInAmbiguousState"):
+            if teleports and not self._menu:
                 commands += self._teleports()
             return sorted(commands)
 
@@ -90,7 +109,7 @@ class World:
                 *facts,
                 *(f"{thing.call('name')} {thing.call('uuid')} in focus" for thing in focus),
                 *(f"goal {' '.join(goal.split())}" for goal in goals if "\ttrue\t" in goal),
-                *[f"menu {self._menu}"] * self._parser.call("isInAmbiguousState"),
+                *[f"menu {self._menu}"] * bool(self._menu),
             ]
 
     @cached_property
@@ -129,16 +148,26 @@ class World:
         for the world, which queues its action. Then `step` is made to skip its own parse: we open an
         empty menu, which it cancels before it runs the queue.
         """
-        if not self._interface.call("isInErrorState"):
-            teleports = "teleportAction" in self._globals.simplifications and "teleport" in command.lower()
-            world = self._universe if teleports else self._agent
-            parsed = self._interface.call("processUserInput", command, world)
-            if not parsed.call("_1"):
-                self._menu = parsed.call("_2")
-                return replace(self._turn, text=self._menu or _SILENCE)
-            self._parser.call("lastAmbiguousMatches_$eq", self._no_choices)
-        # A Scala tuple prints as "(text,score,completed)", which saves two calls.
-        text, fraction, completed = self._interface.call("step", "").call("toString")[1:-1].rsplit(",", 2)
+        if self._interface.call("isInErrorState"):
+            self.history.add(command)
+            return self._run("")
+        teleports = "teleportAction" in self._globals.simplifications and "teleport" in command.lower()
+        world = self._universe if teleports else self._agent
+        understood, words = _fields(self._interface.call("processUserInput", command, world)).split(",", 1)
+        if understood == "true" and not self._menu:
+            self.history.add_queued_action()
+        elif words != _NO_MATCH:
+            self.history.add(command)
+        if understood != "true":
+            self._menu = words * (words != _NO_MATCH)
+            return replace(self._turn, text=words or _SILENCE)
+        self._menu = ""
+        self._parser.queue("lastAmbiguousMatches_$eq", self._no_choices)
+        return self._run("")
+
+    def _run(self, choice: str) -> Turn:
+        """Answer the open menu, and let time pass."""
+        text, fraction, completed = _fields(self._interface.call("step", choice)).rsplit(",", 2)
         score, moves = round(100 * float(fraction)), self._interface.call("getCurIterations")
         self._turn = Turn(text or _SILENCE, score, 100, moves, completed == "true" and score >= 0, score < 0)
         return self._turn
@@ -146,6 +175,11 @@ class World:
     def _without_effect(self) -> AbstractContextManager[None]:
         """Naming objects draws random numbers, so queries get a generator of their own."""
         return self._simulator.without_effect(self._globals)
+
+
+def _fields(scala_tuple: JavaObject) -> str:
+    """With commas between them. One call fetches them all."""
+    return str(scala_tuple.call("toString"))[1:-1]
 
 
 def _each(things: JavaObject) -> Iterator[JavaObject]:
