@@ -10,6 +10,7 @@ from tales.agent import Thought
 from tales.rollout import parse_command
 from tales_agents.llm_agents import _examples
 from tales_agents.llm_agents._zero_shot import ZeroShotAgent
+from tales_models import estimate_tokens
 
 FEW_SHOT_SYSTEM_PROMPT = (
     "You are the player of a text adventure. Score as many points as you can, and win if you can.\n"
@@ -63,7 +64,7 @@ class FewShotAgent(ZeroShotAgent):
         return Thought(line) if _THOUGHT.match(line) else line
 
     def _calls(self, prompt: int) -> Iterator[tuple[int, int]]:
-        return super()._calls(prompt + max(map(len, self._examples.values())) // 4)
+        return super()._calls(prompt + max(map(estimate_tokens, self._examples.values())))
 
     @property
     def params(self) -> dict[str, Any]:

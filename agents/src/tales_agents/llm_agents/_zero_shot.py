@@ -13,7 +13,7 @@ from tales.rollout import SYSTEM_PROMPT, History, parse_command, split_thinking
 from tales.store import RESTARTING
 from tales_agents import _system_prompt as system_prompts
 from tales_agents._growth import growth
-from tales_models import Flags, Model, Temperature, add_model_arguments
+from tales_models import Flags, Model, Temperature, add_model_arguments, estimate_tokens
 
 COMMAND_TOKENS = 100
 EXPLAINED_TOKENS = 1024
@@ -158,7 +158,7 @@ class ZeroShotAgent(Agent):
 
     def _prompt_tokens(self, kept: int) -> int:
         step = _STEP + (_EXPLANATION if self._flags.extract else 0)
-        return len(self._system_prompt) // 4 + _OPENING + kept * step
+        return estimate_tokens(self._system_prompt) + _OPENING + kept * step
 
     def _calls(self, prompt: int) -> Iterator[tuple[int, int]]:
         """The rough (prompt, reply) tokens of one step's calls."""

@@ -18,7 +18,7 @@ from tales_agents._growth import growth
 from tales_agents.tool_agent import _prompts as prompts
 from tales_agents.tool_agent._history import KEPT_STEPS, History
 from tales_agents.tool_agent._tools import carry_out, tool, tools_of
-from tales_models import Flags, Model, Temperature, add_model_arguments
+from tales_models import Flags, Model, Temperature, add_model_arguments, estimate_tokens
 
 _COMPACT_AT = 50_000
 
@@ -222,7 +222,7 @@ class ToolAgent(Agent):
     def _calls(self, steps: int) -> Counter[tuple[int, ...]]:
         """Rough (prompt, reply, cached) tokens of each call, if each plays a step and keeps its thinking."""
         thinking = thinking_tokens(self._flags.reasoning_effort)
-        start = (len(self._system_prompt) + len(str(self._schemas))) // 4 + _OPENING
+        start = estimate_tokens(self._system_prompt, str(self._schemas)) + _OPENING
         afresh, step = start + _SUMMARY + KEPT_STEPS * _RESULT, thinking + _CALL + _RESULT
         calls: Counter[tuple[int, ...]] = Counter()
         while steps:  # the steps up to a summary, with all the later stretches that are the same

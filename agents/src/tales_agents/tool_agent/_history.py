@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from tales import journal
 from tales.journal import Message, Reply, ToolCall
 from tales_agents.tool_agent import _prompts as prompts
+from tales_models import estimate_tokens
 
 KEPT_STEPS = 5
 _LONGEST_SUMMARY = 1000
@@ -29,6 +30,7 @@ class History:
         provider may refuse signed thinking once what came before it has changed."""
         self._summary = ""
         self._counted = self._floor = 0
+        self._estimated = _size(self.messages[0])
 
     @property
     def full(self) -> bool:
@@ -42,8 +44,7 @@ class History:
     @property
     def _tokens(self) -> int:
         """A server may give no count, or that of a request which it has cut."""
-        texts = (len(m.content) + sum(len(call.arguments) for call in m.tool_calls) for m in self.messages)
-        return max(self._counted, sum(texts) // 4)
+        return max(self._counted, self._estimated)
 
     def add_reply(self, reply: Reply) -> None:
         if len(self.messages) == 2:  # or a low limit would have it compacted at every call
@@ -51,14 +52,20 @@ class History:
         self._counted = reply.usage.total
         message = reply.message
         blank = not (message.tool_calls or message.content.strip())
-        self.messages.append(message._replace(content="(nothing)") if blank else message)
+        self._add(message._replace(content="(nothing)") if blank else message)
 
     def add_result(self, call: ToolCall, result: str) -> None:
-        self.messages.append(Message("tool", result, tool_call_id=call.id))
+        self._add(Message("tool", result, tool_call_id=call.id))
 
     def say(self, text: str) -> None:
-        unanswered = [self.messages.pop().content] if self.messages[-1].role == "user" else []
-        self.messages.append(Message("user", "\n\n".join([*unanswered, text])))
+        if self.messages[-1].role == "user":
+            self._estimated -= _size(unanswered := self.messages.pop())
+            text = f"{unanswered.content}\n\n{text}"
+        self._add(Message("user", text))
+
+    def _add(self, message: Message) -> None:
+        self.messages.append(message)
+        self._estimated += _size(message)
 
     def compact(self, ask: Callable[..., Reply], answer: Callable[[ToolCall], str], overflowed: bool) -> None:
         """Replace the messages with the notes, a summary and the last steps.
@@ -81,6 +88,7 @@ class History:
         kept = max(min(KEPT_STEPS, len(self.steps) // 2), 1)
         del self.steps[: min(covered, len(self.steps) - kept)]
         self.messages, self._counted = self._afresh(self.steps), 0
+        self._estimated = sum(map(_size, self.messages))
 
     def _summarise_messages(
         self, ask: Callable[..., Reply], answer: Callable[[ToolCall], str], question: str
@@ -108,6 +116,10 @@ class History:
         parts = {prompts.NOTES: notes, prompts.SUMMARY: self._summary, prompts.LAST_STEPS: "\n\n".join(steps)}
         text = "\n\n".join([*preface, *(f"{heading}\n{part}" for heading, part in parts.items() if part)])
         return [self.messages[0], Message("user", text)]
+
+
+def _size(message: Message) -> int:
+    return estimate_tokens(message.content, *(call.arguments for call in message.tool_calls))
 
 
 def _summary_in(reply: Reply) -> str:

@@ -1,6 +1,7 @@
 """Sorts a stored command by its words alone. In play, the story's own parser decides instead."""
 
 import re
+from functools import lru_cache
 
 from tales.adapter import SpecialCommand
 
@@ -26,11 +27,12 @@ _ADDRESSED = re.compile(rf"(?:tell|ask) [^.]+? to |(?!{_VERB})[\w -]+,")
 _SELF = re.compile(r"^(?:(?:me|myself|self) *,|(?:oops|o) )")
 
 
-def special_commands(command: str) -> set[SpecialCommand]:
+@lru_cache(4096)  # players repeat themselves
+def special_commands(command: str) -> frozenset[SpecialCommand]:
     """The kinds that a command is of, as `Adapter.special_commands` gives them. It needs no story file."""
     line = _SELF.sub("", re.sub(r'"[^"]*"', "", " ".join(command.lower().split())))
     if _ADDRESSED.match(line) and not any(re.match(words, line.split(",")[0]) for words in _KINDS.values()):
-        return set()
+        return frozenset()
     parts = [part for piece in _JOINT.split(line) if (part := piece.strip(" ,")) not in ("", "and")]
     kinds = {kind for kind, words in _KINDS.items() if any(re.match(words, part) for part in parts)}
-    return kinds | {"chain"} if len(parts) > 1 else kinds
+    return frozenset(kinds | {"chain"} if len(parts) > 1 else kinds)

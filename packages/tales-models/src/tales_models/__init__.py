@@ -3,6 +3,7 @@
 `llm` and the providers' libraries are imported at the first use of a `Model`.
 """
 
+from tales_models._completion import estimate_tokens
 from tales_models._model import Model
 from tales_models._request import message_text
 from tales_models._retries import ModelFailed, RequestRejected
@@ -16,5 +17,6 @@ __all__ = [
     "RequestRejected",
     "Temperature",
     "add_model_arguments",
+    "estimate_tokens",
     "message_text",
 ]

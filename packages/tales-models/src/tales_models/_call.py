@@ -6,14 +6,11 @@ import threading
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from operator import itemgetter
 from typing import TYPE_CHECKING
 
 from tales import journal
 from tales.journal import Message, Reply
 from tales.rollout import split_thinking
-from tales.text import storable
-from tales_hosting.redaction import hide
 from tales_models._completion import Completion
 from tales_models._failures import Failure, Kind
 from tales_models._loop import arun, run
@@ -46,8 +43,7 @@ class Call:
 
     def __post_init__(self) -> None:
         try:
-            if set(map(type, self.messages)) != {Message}:
-                self.messages = [Message.of(message) for message in self.messages]
+            self.messages = Message.list_of(self.messages)
         except (AttributeError, LookupError, TypeError, ValueError):
             raise RequestRejected("Each message needs a role and text, in OpenAI's chat form.") from None
         if not self.messages:
@@ -81,7 +77,8 @@ class Call:
                     if self.cancelled and self.cancelled.is_set():
                         raise ModelFailed(f"The request to {endpoint.name} was cancelled.")
                     chosen = endpoint.options.choose(self.settings, suspects)
-                    messages = _sendable(self.messages, endpoint.takes_system_prompt or not ours)
+                    takes_system = endpoint.takes_system_prompt or not ours
+                    messages = self.messages if takes_system else _without_system_role(self.messages)
                     request = Request(messages, chosen.options, chosen.body, self.fields)
                     outcome = await self._attempt(endpoint, request, suspects)
                     if isinstance(outcome, Completion):
@@ -140,7 +137,7 @@ class Call:
     ) -> Reply:
         """Price the reply, and add to `sent` the options, which are known only now that they were taken."""
         reply, name, call = endpoint.reply(completion), endpoint.llm, self.settings
-        sent.update(hide(chosen.options | chosen.body) | self.fields)
+        sent.update(chosen.recorded | self.fields)
         for option in chosen.left_out:
             journal.note("option-left-out", f"{name} does not take {option} as given, so it was left out.")
         if reply.usage.estimated:
@@ -161,15 +158,14 @@ class Call:
 
 def _tag_left_out(text: str, options: Json) -> str:
     """The stop string that closes a tag which the text leaves open. Servers don't return the one they met."""
-    stops = str([value for name, value in options.items() if name.startswith("stop")])
-    text, tags = text.lower(), re.findall(r"[<\[]/[\w:-]+[>\]]", stops)
+    if not (stops := [value for name, value in options.items() if name.startswith("stop")]):
+        return ""
+    text, tags = text.lower(), re.findall(r"[<\[]/[\w:-]+[>\]]", str(stops))
     opened = {text.rfind(tag.lower().replace("/", "")): tag for tag in tags}
     return next((tag for at, tag in sorted(opened.items())[::-1] if at > text.rfind(tag.lower())), "")
 
 
-def _sendable(messages: list[Message], system_role: bool) -> list[Message]:
-    if messages[0].role == "system" and not system_role:
-        messages = [Message("user", "\n\n".join(message.content for message in messages[:2])), *messages[2:]]
-    if all(map(str.isascii, map(itemgetter(1), messages))):
+def _without_system_role(messages: list[Message]) -> list[Message]:
+    if messages[0].role != "system":
         return messages
-    return [m if (text := storable(m.content)) == m.content else m._replace(content=text) for m in messages]
+    return [Message("user", "\n\n".join(message.content for message in messages[:2])), *messages[2:]]

@@ -98,17 +98,19 @@ def with_estimates(completion: Completion, request: Request) -> Completion:
     if not tokens.prompt:
         sent = [text for m in request.messages for text in (*m, *(call.arguments for call in m.tool_calls))]
         tools = json.dumps(request.fields["tools"]) if "tools" in request.fields else ""
-        tokens = tokens._replace(prompt=_estimate(*sent, tools), estimated=True)
+        tokens = tokens._replace(prompt=estimate_tokens(*sent, tools), estimated=True)
     if not tokens.output:
-        thinking = _estimate(completion.thinking)
-        said = _estimate(completion.text, *(call.name + call.arguments for call in completion.tool_calls))
+        thinking = estimate_tokens(completion.thinking)
+        said = estimate_tokens(
+            completion.text, *(call.name + call.arguments for call in completion.tool_calls)
+        )
         if said or thinking:
             tokens = tokens._replace(output=said + thinking, thinking=thinking, estimated=True)
     return completion._replace(tokens=tokens)
 
 
-def _estimate(*texts: str) -> int:
-    """Four bytes to a token, as is usual for English."""
+def estimate_tokens(*texts: str) -> int:
+    """Roughly how many tokens the texts have in all: four bytes to a token, as is usual for English."""
     return -(-len("".join(texts).encode(errors="replace")) // 4)
 
 

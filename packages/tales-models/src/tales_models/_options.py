@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import ValidationError
 
 from tales.errors import UsageError
+from tales_hosting.redaction import hide
 from tales_models._settings import Settings, json_or_text
 
 if TYPE_CHECKING:
@@ -43,7 +46,8 @@ class CallSettings(NamedTuple):
     answer_only: bool = False
 
 
-class RequestOptions(NamedTuple):
+@dataclass
+class RequestOptions:
     options: dict[str, Any]
     """For `llm`."""
     body: dict[str, Any]
@@ -52,6 +56,11 @@ class RequestOptions(NamedTuple):
     """Those of both that the user did not set, and that may be given up, each after its setting's name."""
     left_out: list[str]
     thinking_off: bool = False
+
+    @cached_property
+    def recorded(self) -> dict[str, Any]:
+        """All of them, as an episode stores them."""
+        return dict(hide(self.options | self.body))
 
     def blamed_by(self, error: str, replies: int) -> list[Option]:
         """The first of our options that the provider's error names. `replies` have come so far."""
@@ -127,8 +136,10 @@ class OptionChooser:
             call = call._replace(max_tokens=1, reasoning=True if is_budget else call.reasoning)
         else:
             call = call | {"max_tokens": 1}
-        parts = self.choose(call, suspects)[:2]
-        return [part | {name: 1 for name in _LIMITS if name in part} for part in parts]
+        chosen = self.choose(call, suspects)
+        return [
+            part | {name: 1 for name in _LIMITS if name in part} for part in (chosen.options, chosen.body)
+        ]
 
     def _forward(self, request: dict[str, Any], rejected: list[Option]) -> RequestOptions:
         """The sampling fields of a chat request, as far as the model has them."""

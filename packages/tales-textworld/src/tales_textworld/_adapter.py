@@ -70,7 +70,7 @@ class TextWorldAdapter(Adapter):
 
         return is_refusal(text)
 
-    def special_commands(self, game: str, command: str) -> set[SpecialCommand]:
+    def special_commands(self, game: str, command: str) -> frozenset[SpecialCommand]:
         from tales_frotz import special_commands
 
         return special_commands(command)

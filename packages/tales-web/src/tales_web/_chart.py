@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Collection
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -20,14 +20,15 @@ _LANES = (0, 5, -5)
 _GO_TO = "go to "
 
 _read_exits = lru_cache(4096)(read_exits)
+_wrap = lru_cache(4096)(partial(textwrap.wrap, width=14, max_lines=2, placeholder="…"))
 _latest: WeakKeyDictionary[GameMap, tuple[object, dict[str, Any]]] = WeakKeyDictionary()
 
 
 def chart(game_map: GameMap) -> dict[str, Any]:
     """Most steps find nothing new, so a map is laid out again only when its rooms or exits have changed."""
     rooms = game_map.rooms.values()
-    known: list[object] = [(room.id, room.name, room.description, room.dark) for room in rooms]
-    known += [[(way, *vars(out).values()) for way, out in room.exits.items()] for room in rooms]
+    known: list[object] = [(room.id, room.name, room.description, room.dark, *room.exits) for room in rooms]
+    known += [(out.command, out.to, out.blocked) for room in rooms for out in room.exits.values()]
     if game_map not in _latest or _latest[game_map][0] != known:
         _latest[game_map] = known, _shapes(game_map)
     shapes = _latest[game_map][1]
@@ -113,7 +114,7 @@ def _room(game_map: GameMap, room: Room, cell: Cell, walked: Collection[Door]) -
         "kind": "room" + " unlit" * room.dark + " unseen" * (not room.visits),
         "x": cell[0] * _CELL_WIDTH,
         "y": cell[1] * _CELL_HEIGHT,
-        "lines": textwrap.wrap(label, 14, max_lines=2, placeholder="…"),
+        "lines": _wrap(label),
         "tip": label + (f"\nNot tried: {plain(', '.join(untried))}" if untried else ""),
         "stubs": [f"{_at(door)} {_at(door, _STUB)}" for door in doors if door not in walked],
     }

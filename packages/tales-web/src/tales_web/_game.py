@@ -60,7 +60,7 @@ class Game(ServedGame):
                 "count": len(steps),
                 "steps": [self._show(step) for step in steps[after or 0 :]],
                 "score": self._score_after(len(steps)),
-                "highscore": max([0, *(step.score for step in steps)]),
+                "highscore": self._highscore,
                 **self._state(),
             }
             if after is None:
@@ -72,12 +72,15 @@ class Game(ServedGame):
 
     def follow_opening(self) -> None:
         self._replies: defaultdict[int, list[str]] = defaultdict(list)
+        self._highscore = 0
         super().follow_opening()
 
     def follow(self, record: Record) -> None:
-        if isinstance(record, Call):
-            with self.changed:
+        with self.changed:
+            if isinstance(record, Call):
                 self._replies[record.step] += filter(None, [record.reply.thinking, record.reply.text])
+            elif isinstance(record, Step):
+                self._highscore = max(self._highscore, record.score)
         super().follow(record)
 
     def close(self) -> None:

@@ -1,7 +1,7 @@
 """Follows the player from room to room, and finds routes."""
 
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Collection, Iterable, Iterator
 
 from tales._mapping.moves import COMPASS, movement, opposite
@@ -131,12 +131,17 @@ class GameMap:
 
     def label(self, room: Room) -> str:
         """The room's name, with a number if an earlier room has the same name."""
-        number = [other for other in self.rooms.values() if other.name == room.name].index(room) + 1
-        return (room.name or "Unnamed place") + (f" #{number}" if number > 1 else "")
+        return next(label for name, label in self._labels() if name == room.id)
+
+    def _labels(self) -> Iterator[tuple[str, str]]:
+        seen: Counter[str | None] = Counter()
+        for room in self.rooms.values():
+            seen[room.name] = number = seen[room.name] + 1
+            yield room.id, (room.name or "Unnamed place") + (f" #{number}" if number > 1 else "")
 
     def render(self) -> str:
         """The map as text: each room, with its confirmed, untried and blocked exits."""
-        lines, labels = [], {name: self.label(room) for name, room in self.rooms.items()}
+        lines, labels = [], dict(self._labels())
         for name, room in self.rooms.items():
             lines.append(labels[name] + " (dark)" * room.dark + " (you are here)" * (room is self.here))
             lines += [

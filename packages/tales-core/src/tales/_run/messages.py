@@ -48,7 +48,7 @@ class Message(_Pair):
 
     Args:
         role: `system`, `user`, `assistant`, or `tool` for the result of a tool call.
-        content: Its text.
+        content: Its text. What UTF-8 can't hold is replaced.
         **details: Any of the attributes below. `Reply.message` fills in those of a model's own turn.
     """
 
@@ -60,7 +60,7 @@ class Message(_Pair):
     """The turn in one provider's own form, such as signed thinking. That provider is sent it as it is."""
 
     def __new__(cls, role: str, content: str, **details: Any) -> Self:
-        message = tuple.__new__(cls, (role, content))
+        message = tuple.__new__(cls, (role, storable(content) if isinstance(content, str) else content))
         for name, value in details.items():
             if name not in Message.__annotations__:
                 raise TypeError(f"A Message has no {name!r}.")
@@ -98,6 +98,11 @@ class Message(_Pair):
         data = rest and {"chat": rest}
         return cls(str(role), str(content), tool_calls=calls, tool_call_id=answers, provider_data=data)
 
+    @classmethod
+    def list_of(cls, messages: Sequence[Any]) -> list[Self]:
+        """Return a new list, with `Message.of` each."""
+        return list(messages if set(map(type, messages)) == {cls} else map(cls.of, messages))
+
     def as_dict(self) -> dict[str, Any]:
         """Return it in OpenAI's chat form, without its thinking and its provider's data."""
         calls = [call.as_dict() for call in self.tool_calls]
@@ -113,7 +118,3 @@ def _tool_call(call: Mapping[str, Any]) -> ToolCall:
         arguments=arguments if isinstance(arguments, str) else json.dumps(arguments),
         extra_content=call.get("extra_content"),
     )
-
-
-def as_messages(messages: Sequence[Any]) -> list[Message]:
-    return list(messages if set(map(type, messages)) == {Message} else map(Message.of, messages))

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 from pydantic import JsonValue
 
 from tales._run.episodes import EpisodeLog, Sink
-from tales._run.messages import Message, as_messages, storable_json
+from tales._run.messages import Message, storable_json
 from tales._run.migrations import as_asked_then
 from tales._run.records import Call, Note, Reply
 from tales._run.requests import spell_out, with_reply
@@ -209,7 +209,7 @@ class Journal:
         with self._lock:
             self.require_calls_left()
             self._calls += 1
-        return as_messages(messages)
+        return Message.list_of(messages)
 
     def recall(self, messages: list[Message], options: Mapping[str, JsonValue]) -> Reply | None:
         """The stored reply to a call that the agent makes now, or `None` if the call is to be sent."""

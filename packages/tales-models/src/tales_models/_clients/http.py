@@ -14,13 +14,10 @@ from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import httpx2
-from pydantic import TypeAdapter
 
 from tales_models._completion import at
 from tales_models._loop import run
 
-JSON = TypeAdapter[Any](Any)
-"""It is several times faster than the `json` module on a long history."""
 IDLE_SECONDS = 4
 """An idle connection is not used after this. Servers such as vLLM's close theirs after 5."""
 _tls_context = cache(httpx2.create_ssl_context)  # making one takes as long as dozens of requests

@@ -12,11 +12,12 @@ from urllib.parse import parse_qsl, urlsplit
 
 import openai
 from llm.default_plugins.openai_models import Chat, Responses
+from msgspec.json import encode  # ten times as fast as `json` on a long history
 
 from tales.journal import Message, ToolCall
 from tales_hosting.redaction import bare_url, basic_login
 from tales_models._clients.caching import OPENAI_MARK, mark_of, mark_turns
-from tales_models._clients.http import JSON, Transport
+from tales_models._clients.http import Transport
 from tales_models._clients.plugin import PluginClient
 from tales_models._completion import Completion, at, read_completion, read_finish, read_tokens
 from tales_models._failures import BadAnswer
@@ -68,7 +69,7 @@ class _DirectClient(OpenAIPluginClient, ABC):
         self.body_fields = ("cache",) if self._mark else ()
 
     async def send(self, request: Request) -> Completion:
-        if (key := JSON.dump_json((request.options, request.fields))) != self._last[0]:
+        if (key := encode((request.options, request.fields))) != self._last[0]:
             fields = self._fields(request)
             self._last = key, fields | (fields.pop("extra_body", None) or {})
         history, extra = self._history(request), dict(request.body)
@@ -77,7 +78,7 @@ class _DirectClient(OpenAIPluginClient, ABC):
                 mark_turns(history["messages"], self._mark)
             else:  # this API has only OpenAI's mark, which OpenRouter translates
                 mark_turns(history["input"], OPENAI_MARK, "input_text")
-        body = JSON.dump_json(self._last[1] | history | extra)
+        body = encode(self._last[1] | history | extra)
         answer = (await self._transport.post(self._url, self._headers, body)).decode(errors="replace")
         document = None
         try:
