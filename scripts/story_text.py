@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
+from tales_frotz import word_at
 from tales_jericho._unknown import UnknownStory
-from tales_jericho._zcode import word_at
 
 FLAGGED = re.compile(
     r"\b(?:sex|sexual\w*|sexy|erotic\w*|porn\w*|nude|nudi\w+|naked|orgasm\w*|orgy|masturbat\w+|penis|vagina|"

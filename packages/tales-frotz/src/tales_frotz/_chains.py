@@ -5,7 +5,7 @@ command, and the machine counts how often that call returns.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import cycle, islice, product
 from typing import NamedTuple
 
@@ -33,13 +33,18 @@ class Answer(NamedTuple):
     """How many commands the parser read."""
 
 
+def opening_replies(count: int) -> Iterator[str]:
+    """Answers to try, in turn, on whatever a story asks before its first command."""
+    return islice(cycle(("no", "yes", "1", "")), count)
+
+
 class Chains:
     """Finds the parser of a story that is at its opening. `enter` plays a line, as a step does."""
 
     def __init__(self, machine: Machine, enter: Callable[[str], Answer]) -> None:
         self._machine, self._enter = machine, enter
         opening = machine.image()
-        for reply in islice(cycle(("no", "yes", "1", "")), _OPENING_PROMPTS):
+        for reply in opening_replies(_OPENING_PROMPTS):
             self._prompt = self._find_parser()
             """The callers at the story's usual prompt, or nothing if it was not seen to play a chain."""
             line = reply[:1] or " " if machine.waits_for_key else reply

@@ -7,6 +7,8 @@ from string import ascii_lowercase
 
 import numpy as np
 
+from tales_frotz._layout import Layout, word_at
+
 _PUNCTUATION = " \n0123456789.,!?_#'\"/\\-:()"
 _VERB, _OUT_OF_WORLD, _INFOCOM_VERB = 0x01, 0x02, 0x40
 _ONLY_FOR_TESTS = "purloin gonear showobj showverb showdict showme showheap"
@@ -18,8 +20,8 @@ _TEXTWORLD = "tw-extra-infos tw-trace-actions tw-print print_state restrict enab
 
 def debugging_verbs(story: bytes) -> list[int]:
     """The addresses of the bytes to clear, so that no verb debugs the story or prints its solution."""
-    length = 6 if story[0] <= 3 else 9
-    places = _dictionary(story, length)
+    layout = Layout(story)
+    length, places = layout.word_length, _dictionary(story, layout)
 
     def find(words: str, flags: int) -> list[int]:
         found = (places.get(_encode(word).ljust(length, b"\5")[:length]) for word in words.split())
@@ -38,26 +40,16 @@ def debugging_verbs(story: bytes) -> list[int]:
     if not find("restart", _VERB | _OUT_OF_WORLD):  # it is not Inform's
         cleared += find("debug", _INFOCOM_VERB)
     # Inform may take a bare noun for a direction, so a word such as `tree` stays a verb, with no grammar.
-    return cleared + [_grammar(story, at) for at in verbs]
+    # The table of the verbs' patterns opens the static memory, and each verb's begin with their number.
+    return cleared + [word_at(story, layout.static_memory + 2 * (255 - story[at + 1])) for at in verbs]
 
 
-def _grammar(story: bytes, flags: int) -> int:
-    """Where Inform keeps the number of a verb's patterns. Their table opens the static memory."""
-    at = int.from_bytes(story[0x0E:0x10]) + 2 * (255 - story[flags + 1])
-    return int.from_bytes(story[at : at + 2])
-
-
-def _dictionary(story: bytes, length: int) -> dict[bytes, int]:
+def _dictionary(story: bytes, layout: Layout) -> dict[bytes, int]:
     """Each word's five-bit codes, with the address of its flags."""
-    at = int.from_bytes(story[0x08:0x0A])
-    at += 1 + story[at]
-    size, count = story[at], abs(int.from_bytes(story[at + 1 : at + 3], signed=True))
-    start, flags = at + 3, length // 3 * 2
-    if size <= flags or start + size * count > len(story):  # a story that has no parser may have none
-        return {}
-    words = np.ndarray((count, length // 3, 1), ">u2", story, start, (size, 2, 0))
+    entries, length = layout.word_addresses, layout.word_length
+    words = np.ndarray((len(entries), length // 3, 1), ">u2", story, entries.start, (entries.step, 2, 0))
     codes = (words >> np.array([10, 5, 0]) & 31).astype(np.uint8).tobytes()
-    return {codes[i * length : (i + 1) * length]: start + i * size + flags for i in range(count)}
+    return {codes[i * length : (i + 1) * length]: at + layout.flags_offset for i, at in enumerate(entries)}
 
 
 def _encode(word: str) -> bytes:

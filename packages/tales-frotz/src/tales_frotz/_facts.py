@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from tales_frotz._layout import Layout
 from tales_frotz.machine import Machine, Outcome
 
 # Past an opening's pauses and questions, and through a few rooms.
@@ -25,15 +26,10 @@ class ObjectFacts:
     """How the objects differ from the story file's. They go by number, which lifts no disguise."""
 
     def __init__(self, path: Path, story: bytes) -> None:
-        early = story[0] <= 3
-        self._attribute_bytes, self._holder_bits, self._size = (4, 8, 9) if early else (6, 16, 14)
+        layout = Layout(story)
+        self._table, self._size = layout.table, layout.object_bytes
+        self._attribute_bytes, self._holder_bits = layout.attribute_bytes, 8 * layout.holder_bytes
         self._holder = (1 << self._holder_bits) - 1
-        start = stop = int.from_bytes(story[0x0A:0x0C]) + 2 * (31 if early else 63)
-        end = int.from_bytes(story[0x0E:0x10])
-        while stop + self._size <= end:  # the table ends where the first properties begin
-            stop += self._size
-            end = min(end, int.from_bytes(story[stop - 2 : stop]) or end)
-        self._table = slice(start, stop)
         self._describe = cache(self._facts_of)
         with closing(Machine(path)) as machine:
             machine.boot(1)

@@ -78,5 +78,11 @@ def load_frotz() -> CDLL:
     return library
 
 
+def bind(record: object, library: CDLL) -> None:
+    """Tell the guard's record of a machine where this copy keeps its variables."""
+    if symbol := guard().guard_bind(record, library._handle):
+        raise Unavailable(f"This libfrotz has no {symbol.decode()}. Install jericho 3.3.1.")
+
+
 def unload(library: CDLL) -> None:
     _ctypes.dlclose(library._handle)

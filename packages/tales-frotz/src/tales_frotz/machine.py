@@ -14,7 +14,8 @@ import numpy as np
 
 from tales.errors import EngineError, Unavailable
 from tales_frotz._blorb import read_story
-from tales_frotz._library import Shared, Survey, frotz_build, guard, load_frotz, unload
+from tales_frotz._layout import Layout
+from tales_frotz._library import Shared, Survey, bind, frotz_build, guard, load_frotz, unload
 
 _LINE_BYTES = 198
 _INSTRUCTION_LIMIT = 30_000_000
@@ -85,8 +86,7 @@ class Machine:
 
         self._lib = load_frotz()
         self._record = create_string_buffer(guard().guard_size())
-        if symbol := guard().guard_bind(self._record, self._lib._handle):
-            raise Unavailable(f"This libfrotz has no {symbol.decode()}. Install jericho 3.3.1.")
+        bind(self._record, self._lib)
         self._shared = Shared.from_buffer(self._record)
         self._shared.save_slot = self._address + _MEMORY
         self._variables, self._size = self._shared.variables, self._shared.variables_size
@@ -161,7 +161,7 @@ class Machine:
         start, digests = self.image(), np.zeros(len(lines), np.uint64)
         typed = b"\0".join(map(_typed, lines)) + b"\0"
         # Only what the game may write is put back between lines, unless it is caught writing elsewhere.
-        for size in (int.from_bytes(self.story[0x0E:0x10]), _WRITABLE):
+        for size in (Layout(self.story).static_memory, _WRITABLE):
             places = size, watched.start, watched.stop - watched.start
             survey = Survey(typed, start.variables, start.memory, phrase.encode(), *places, budget)
             survey.digests, strayed = digests.ctypes.data, False

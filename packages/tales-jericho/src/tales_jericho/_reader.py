@@ -1,13 +1,10 @@
 """Does for any story what Jericho does for those that it knows: it reads the text, score and ending."""
 
 import re
-from functools import cached_property
-from itertools import cycle, islice
 from pathlib import Path
 
-from tales_frotz import Image, Machine, Outcome
+from tales_frotz import Image, Layout, Machine, Outcome, opening_replies, word_at
 from tales_jericho import _screen as screen
-from tales_jericho._zcode import word_at
 
 _MOST_PAGES = 100
 _FEW_LETTERS = 30  # some stories pause between words, for effect
@@ -15,8 +12,6 @@ _TRIAL_INSTRUCTIONS = 1_000_000
 _MENU = re.compile(r"\bN ?= ?next|\bQ ?= ?", re.IGNORECASE)
 _OTHER_KEYS = ("q", "n", "y", "1", "2")
 _OPENING_REPLIES = 12
-_GLOBALS = 240
-_SHOWS_THE_TIME = 2
 _KEPT_BYTES = 8000  # of a text, in the machine's state
 _ASKS_FOR_SOLUTION = re.compile(r"walk-?thr|^\W*walk thr\w+\W*$|\b(?:help|hints?)\W+solution", re.IGNORECASE)
 _NO_SOLUTION = "[The story's own solution is not shown.]\n"
@@ -107,22 +102,17 @@ class Reader(Machine):
         )
         return told[0] if told and self.max_score in (0, told[1]) else None
 
-    @cached_property
-    def _globals(self) -> range:
-        start = word_at(self.story, 0x0C)
-        return range(start, start + 2 * _GLOBALS, 2)
-
     def _find_score(self) -> tuple[int, int]:
         """The maximum, and the address of the variable that `score` prints. Either is 0 if there is none."""
-        for reply in islice(cycle(("no", "yes", "1", "")), _OPENING_REPLIES):
+        for reply in opening_replies(_OPENING_REPLIES):
             if (told := self._ask_for_score()) or self.run(reply[:1] if self.waits_for_key else reply):
                 break
-        if self.story[0] == 3 and not self.story[1] & _SHOWS_THE_TIME:  # the standard says where it is
-            return told[1] if told else 0, self._globals[1]
+        if (layout := Layout(self.story)).score_address:
+            return told[1] if told else 0, layout.score_address
         if not told:
             return 0, 0
         score, maximum = told
-        holders = (at for at in self._globals if word_at(self.memory, at) == score & 0xFFFF)
+        holders = (at for at in layout.variables if word_at(self.memory, at) == score & 0xFFFF)
         return maximum, next((at for at in holders if self._is_told(at, score + 1, score + 7)), 0)
 
     def _is_told(self, address: int, *scores: int) -> bool:

@@ -8,8 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
+from tales_frotz import word_at
 from tales_jericho._grammar import usual_phrases
-from tales_jericho._zcode import Story, word_at
+from tales_jericho._zcode import Story
 
 _VERB, _OUT_OF_WORLD, _PREPOSITION, _INFOCOM_VERB = 0x01, 0x02, 0x08, 0x40
 _END, _IS_PREPOSITION, _IS_ALTERNATIVE, _NUMBER = 15, 2, 0x10, (1, 8)
@@ -21,7 +22,7 @@ def grammar_of(data: bytes, story: Story) -> str:
     lines: list[str] = []
     if not story.is_infocom:
         try:
-            lines = list(_inform_lines(data, words, story.word_length // 3 * 2))
+            lines = list(_inform_lines(data, words, story))
         except LookupError:  # another compiler's
             lines = []
     if not any("OBJ" in line for line in lines):
@@ -31,16 +32,15 @@ def grammar_of(data: bytes, story: Story) -> str:
     return ";".join(dict.fromkeys(lines))
 
 
-def _inform_lines(data: bytes, words: dict[int, str], flags: int) -> Iterator[str]:
-    verbs = defaultdict(list)
+def _inform_lines(data: bytes, words: dict[int, str], story: Story) -> Iterator[str]:
+    verbs, flags = defaultdict(list), story.flags_offset
     for at, word in words.items():
         if data[at + flags] & (_VERB | _OUT_OF_WORLD) == _VERB:
             verbs[255 - data[at + flags + 1]].append(word)
     prepositions = {
         data[at + flags + 2]: word for at, word in words.items() if data[at + flags] & _PREPOSITION
     }
-    table = word_at(data, 0x0E)
-    starts = [word_at(data, table + 2 * verb) for verb in range(max(verbs, default=0) + 1)]
+    starts = [word_at(data, story.static_memory + 2 * verb) for verb in range(max(verbs, default=0) + 1)]
     is_first_layout = all(b - a == 1 + 8 * data[a] for a, b in pairwise(starts))
     for verb, names in verbs.items():
         at = starts[verb] + 1

@@ -13,7 +13,7 @@ from tales.adapter import Ending, Inspection, Protocol, Turn
 from tales.errors import UsageError
 from tales.processes import python_environment
 from tales.settings import engine_timeout
-from tales_frotz import Machine
+from tales_frotz import Layout, Machine
 from tales_jericho._game import AssistedGame
 from tales_jericho._reader import Reader
 from tales_jericho._screen import IN_WORDS, is_win, number, squeezed
@@ -26,7 +26,6 @@ _SCORE = re.compile(
 _FULL_SCORE = re.compile(r"\b([1-9]\d*) (?:points )?(?:out )?of (?:a possible )?\1\b")
 _ENDING = re.compile(r"(would you like to|do you want to|type|\*\*\* .*) restart\b.{0,80}\brestore\b")
 _WIN = re.compile(r"\*\*\* you (have won|win)")
-_SHOWS_THE_TIME = 2
 _BOOT = """
 import pathlib, sys, tales_frotz
 machine = tales_frotz.Machine(pathlib.Path(sys.argv[1]))
@@ -94,10 +93,8 @@ class UnknownStory(AssistedGame):
     def _read_as_at_first(self, text: str) -> Turn:
         words = squeezed(text)
         ended = bool(self._moves and _ENDING.search(words))
-        memory = self.machine.memory
-        if memory[0] == 3 and not memory[1] & _SHOWS_THE_TIME:  # the standard says where such a score is
-            at = int.from_bytes(memory[0x0C:0x0E]) + 2
-            self._score = int.from_bytes(memory[at : at + 2], signed=True)
+        if at := Layout(self.machine.story).score_address:
+            self._score = int.from_bytes(self.machine.memory[at : at + 2], signed=True)
         # While the game waits for the answer to a question it tells no score, and the last one stands.
         elif told := _SCORE.search(words.rpartition("***")[2] if ended else self._ask_for_score()):
             self._score = number(told[1] or told[2] or told[3])

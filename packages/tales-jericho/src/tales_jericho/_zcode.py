@@ -8,13 +8,11 @@ from mmap import mmap
 import numpy as np
 from numpy.typing import NDArray
 
+from tales_frotz import Layout, word_at
+
 _ALPHABETS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ \n0123456789.,!?_#'\"/\\-:()"
 
 Memory = bytes | mmap
-
-
-def word_at(memory: Memory, address: int) -> int:
-    return memory[address] << 8 | memory[address + 1]
 
 
 def _readable(name: str) -> str:
@@ -24,29 +22,23 @@ def _readable(name: str) -> str:
     return " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)).lower()
 
 
-class Story:
+class Story(Layout):
     """What never changes in a story. Objects are numbered from 1, and 0 is nothing."""
 
     def __init__(self, data: bytes) -> None:
-        self._data = data
-        self.version = data[0]
+        super().__init__(data)
         self.is_infocom = data[0x12:0x13] == b"8"  # the serial number is a date: Infocom's are 198x
-        early = self.version <= 3
-        self.word_length = 6 if early else 9
-        self.attribute_bytes, self._entry_size = (4, 9) if early else (6, 14)
         self._alphabets = _ALPHABETS
-        if not early and (table := word_at(data, 0x34)):
+        if self.version > 3 and (table := word_at(data, 0x34)):
             self._alphabets = data[table : table + 78].decode("latin-1")
-        self._objects = word_at(data, 0x0A) + 2 * (31 if early else 63)
         self._raw_names = ("", *self._read_names())
         self.names = tuple(map(_readable, self._raw_names))
         self.all_names = tuple(sorted({name for name in self._shown_names() if name}))
         self.has_names = 2 * sum(map(bool, self.names)) > len(self.names)
         """Inform 7 leaves the names out of the object table."""
-        self.table = slice(self._objects, self._objects + (len(self.names) - 1) * self._entry_size)
-        self.words = dict(self._read_dictionary())
+        self.words = {at: self._text(at, self.word_length // 3) for at in self.word_addresses}
         """The dictionary's words, by address."""
-        self.dictionary = {word: data[at + self.word_length // 3 * 2] for at, word in self.words.items()}
+        self.dictionary = {word: data[at + self.flags_offset] for at, word in self.words.items()}
         """Each word, cut to `word_length`, with the flags that give its parts of speech."""
 
     def knows(self, word: str) -> bool:
@@ -63,7 +55,7 @@ class Story:
 
     def entries(self, table: bytes) -> NDArray[np.uint8]:
         """The object table, one row an object, under a blank row 0."""
-        return np.frombuffer(bytes(self._entry_size) + table, np.uint8).reshape(-1, self._entry_size)
+        return np.frombuffer(bytes(self.object_bytes) + table, np.uint8).reshape(-1, self.object_bytes)
 
     def parents(self, entries: NDArray[np.uint8]) -> NDArray[np.intp]:
         first = entries[:, self.attribute_bytes].astype(np.intp)
@@ -71,37 +63,24 @@ class Story:
 
     def first_global(self, memory: Memory) -> int:
         """By convention, the room that the status line names."""
-        return word_at(memory, word_at(self._data, 0x0C))
+        return word_at(memory, self.variables[0])
 
     def globals(self, memory: Memory) -> NDArray[np.uint16]:
-        start = word_at(self._data, 0x0C)
-        return np.frombuffer(memory[start : start + 480], ">u2")
+        return np.frombuffer(memory[self.variables.start : self.variables.stop], ">u2")
 
     def _shown_names(self) -> tuple[str, ...]:
         """Inform's first four objects are its own classes."""
         return self.names[5:] if self.names[1:2] == ("Class",) else self.names
 
     def _read_names(self) -> Iterator[str]:
-        entry, end = self._objects, len(self._data)
-        while entry + self._entry_size <= end:  # the table ends where the first properties begin
-            properties = word_at(self._data, entry + self._entry_size - 2)
-            end = min(end, properties)
-            yield self._text(properties + 1, self._data[properties]).strip()
-            entry += self._entry_size
-
-    def _read_dictionary(self) -> Iterator[tuple[int, str]]:
-        header = word_at(self._data, 0x08)
-        header += 1 + self._data[header]
-        size, count, words = self._data[header], self._data[header + 1 : header + 3], self.word_length // 3
-        for entry in range(
-            header + 3, header + 3 + size * abs(int.from_bytes(count, signed=True)), size or 1
-        ):
-            yield entry, self._text(entry, words)
+        for entry in range(self.table.start, self.table.stop, self.object_bytes):
+            properties = word_at(self._story, entry + self.object_bytes - 2)
+            yield self._text(properties + 1, self._story[properties]).strip()
 
     def _text(self, address: int, most_words: int) -> str:
         codes: list[int] = []
         for at in range(address, address + 2 * most_words, 2):
-            word = word_at(self._data, at)
+            word = word_at(self._story, at)
             codes += word >> 10 & 31, word >> 5 & 31, word & 31
             if word & 0x8000:
                 break
@@ -113,8 +92,8 @@ class Story:
             if code == 0:
                 text += " "
             elif code <= 3:
-                abbreviation = word_at(self._data, 0x18) + 2 * (32 * (code - 1) + next(rest, 0))
-                text += self._text(2 * word_at(self._data, abbreviation), 64)
+                abbreviation = word_at(self._story, 0x18) + 2 * (32 * (code - 1) + next(rest, 0))
+                text += self._text(2 * word_at(self._story, abbreviation), 64)
             elif (alphabet, code) == (2, 6):
                 character = next(rest, 0) << 5 | next(rest, 0)
                 text += chr(character) if 32 <= character < 127 else ""
