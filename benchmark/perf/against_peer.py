@@ -120,7 +120,7 @@ class Bench:
             (self.folder / "extra-openai-models.yaml").unlink()
         self.show("peer", peer)
         print(f"  model calls: {calls:,}, and the peer {server.count - calls:,}")
-        self.check("instant model, times faster", peer.wall / ours.wall, least=40)
+        self.check("instant model, times faster", peer.wall / ours.wall, least=45)
         if len(sample) < len(self.games):  # starting up weighs more in a sample
             with _server(latency=0) as server:
                 whole = self.zero_shot("instant-all-games", server)

@@ -264,6 +264,7 @@ def count_steps(self, *_):
         ({"steps": 0}, False),
         ({"act": count_steps}, False),
         ({"helper": lambda self: vars(self).setdefault("seen", [])}, False),
+        ({"helper": property(lambda self: [setattr(self, name, 0) for name in "ab"])}, False),
         ({"seen": cached_property(lambda self: [])}, False),
         ({"__init__": lambda self, paid: None}, False),
         ({"reset": lambda self: None}, False),

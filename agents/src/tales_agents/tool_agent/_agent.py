@@ -142,7 +142,7 @@ class ToolAgent(Agent):
 
     def episode_over(self, obs: str, info: dict[str, Any]) -> Any:
         if self._playing:
-            self._observe(obs, info["won"] or info["lost"] or RESTARTING in obs, info)
+            self._observe(obs, info["won"] or info["lost"] or "ended" in info or RESTARTING in obs, info)
         self._answer_rest(prompts.NO_STEPS)
         self._score = None
 

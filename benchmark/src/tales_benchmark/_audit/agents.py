@@ -64,7 +64,7 @@ def rerun_agent(build: Callable[[], Any], log: EpisodeLog, settings: RunSettings
 
 def took_over(log: EpisodeLog, settings: RunSettings) -> bool:
     """Whether all that it has of its parent is the steps up to `--at-step`, so that the rest is checked."""
-    return log.header.parent == (settings.branch_of or "").partition("/")[0]
+    return log.header.parent == settings.taken_over[0]
 
 
 def why_it_may_differ(log: EpisodeLog, settings: RunSettings) -> str | None:

@@ -33,11 +33,11 @@ def run(args: argparse.Namespace) -> int:
     from tales_hosting import EnginePool
 
     runs, damaged = find_readable_runs(args.paths)
-    if args.html:
-        results = page.write(runs, args.html, at_steps=args.at_steps, with_published=args.published)
     with EnginePool() as engines:
         found = {stored.folders: nearness.Findings(stored, engines) for stored in runs}
-        if args.why or not args.html:
+        if args.html:
+            results = page.write(found, args.html, args.at_steps, args.published)
+        else:
             results = [
                 summarize(stored, args.at_steps, found[stored.folders].read if args.why else None)
                 for stored in runs

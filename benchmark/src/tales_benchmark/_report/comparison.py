@@ -90,7 +90,7 @@ def comparable(first: RunResult, second: RunResult) -> bool:
 
 def _same_start(a: RunResult, b: RunResult) -> bool:
     def took_over(branch: RunResult, other: RunResult) -> bool:
-        parent, _, episode = (branch.settings.branch_of or "").partition("/")
+        parent, episode = branch.settings.taken_over
         # One episode out of several may be the luckiest.
         return (
             parent == other.id

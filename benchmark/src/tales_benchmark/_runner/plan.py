@@ -15,7 +15,7 @@ from tales.store import MANIFEST, Header, Manifest, Run, RunSettings, find_runs
 from tales.suites import Suite, load_suite
 from tales_benchmark._runner.lineage import Lineage, find_branch, find_lineage
 from tales_benchmark._runner.options import RunOptions
-from tales_hosting import AgentSpec, RunMatcher, agent_build
+from tales_hosting import AgentSpec, RunMatcher, agent_build, games_in, instances_of
 
 log = logging.getLogger("tales")
 
@@ -43,19 +43,9 @@ class Plan:
 
     def instances(self, game: str, count: int | None = None) -> Sequence[int]:
         """Those to play, of a game that has `count` if that is known."""
-        suite, most = self.settings.suite, self.options.instances
         if branch := self.lineage.branch:
-            return list(branch.places[game])[:most]
-        if suite is None:
-            return range(min(most or 1, count or most or 1))
-        chosen = suite.games[game].instances[:most]
-        if count is not None and chosen[-1] >= count:
-            raise UsageError(
-                f"The suite {self.options.suite} asks for instance {chosen[-1]} of {game}, whose "
-                f"{suite.split} split here has the instances 0 to {count - 1}. Correct the suite's "
-                "`instances`, or see `tales data` if games are missing."
-            )
-        return chosen
+            return list(branch.places[game])[: self.options.instances]
+        return instances_of(game, self.settings.suite, self.options.instances, count, self.options.suite)
 
     def planned(self, counts: Mapping[str, int | None]) -> dict[str, dict[int, int]]:
         """`Manifest.planned`, for all shards. A game that can't be had counts as having one instance."""
@@ -172,7 +162,7 @@ def make_plan(
     if branch := find_branch(options, nearby):
         games = branch.games(options.envs)
     else:
-        games = _narrow(suite, options.envs) if suite else _select(options)
+        games = games_in(suite, options.envs) if suite else _select(options)
     run = {name: getattr(options, name) for name in ("game_seed", "vary_games", "tag", "max_calls")}
     run |= {"nb_steps": options.nb_steps or 100, "split": options.split or "test"}
     run["options"] = registry.options_by_framework(options.engine_options, games)
@@ -259,16 +249,6 @@ def _select(options: RunOptions) -> list[str]:
         lacking = next(game for game in games if game not in with_split)
         raise UsageError(f"{lacking} has no {split} split. Leave it out of --envs.")
     return with_split
-
-
-def _narrow(suite: Suite, envs: Sequence[str]) -> list[str]:
-    for pattern in envs:
-        if not suite.games.keys() & registry.select([pattern]):
-            raise UsageError(
-                f"--envs {pattern} is not in the suite {suite.name}, which has: {', '.join(suite.games)}."
-            )
-    chosen = set(registry.select(envs) if envs else map(registry.resolve, suite.games))
-    return [game for game in suite.games if game in chosen]
 
 
 def _under(suite: Suite, options: RunOptions, given: Mapping[str, Mapping[str, object]]) -> dict[str, Any]:

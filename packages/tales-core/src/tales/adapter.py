@@ -72,6 +72,11 @@ class Turn:
         """Whether the game has been won or lost, or has come to an `Ending`."""
         return self.won or self.lost or isinstance(self, Ending)
 
+    @property
+    def ended(self) -> bool:
+        """Whether it is `done`, with neither a win nor a loss."""
+        return self.done and not (self.won or self.lost)
+
 
 class Ending(Turn):
     """The last turn of a game that is neither won nor lost, as when the player quits."""

@@ -422,11 +422,10 @@ class Batch(gym.vector.VectorEnv):
     def _look(self, play: Play) -> None:
         """Fetch what a step returns, in the order of `_queries`."""
         play.info()
-        if self._plan_reward:
-            play.distance()
+        play.potential(self._plan_reward)
 
     def _potentials(self) -> Any:
-        return self._plan_reward and -self._plan_reward * np.array([play.distance() for play in self._plays])
+        return np.array([play.potential(self._plan_reward) for play in self._plays])
 
     def _begin(self, plays: list[Play], begin: Callable[[Play], None]) -> None:
         def work(_: Host, share: list[Play]) -> None:

@@ -124,13 +124,13 @@ class TextEnv(gym.Env[str, str]):
             UsageError: The action is not a string.
             EngineError: The engine failed, and the game could not be rebuilt.
         """
-        before, potential = self._session.turn, self._potential()
+        before, potential = self._session.turn, self._play.potential(self._plan_reward)
         turn = self._play.step(action).turn
         text, info = self._observe()
         reward = float(turn.score - before.score)
         if self._normalize_reward:
             reward /= turn.max_score or 1
-        reward += self._potential() - potential
+        reward += self._play.potential(self._plan_reward) - potential
         if self._done_step:
             return text, reward, turn.done, info  # type: ignore[return-value]
         return text, reward, turn.done, False, info
@@ -218,9 +218,6 @@ class TextEnv(gym.Env[str, str]):
         self._session.close()
         if self._engines:
             self._engines.close()
-
-    def _potential(self) -> float:
-        return self._plan_reward and -self._plan_reward * self._play.distance()
 
     def _observe(self) -> tuple[str, dict[str, Any]]:
         return (text := self._play.answer), self._play.info() | {"feedback": text}

@@ -18,6 +18,7 @@ from tales_hosting._agent.matching import RunMatcher
 from tales_hosting._agent.play import failure, play, play_step
 from tales_hosting._agent.rerun import Rerun
 from tales_hosting._agent.spec import AgentSpec
+from tales_hosting._choosing import games_in, instances_of
 from tales_hosting._recorder import Recorder
 from tales_hosting._replay import Difference, open_episode, other_setup, replay
 
@@ -36,7 +37,9 @@ __all__ = [
     "can_resume",
     "failure",
     "find_agent",
+    "games_in",
     "infer_planned",
+    "instances_of",
     "open_episode",
     "other_setup",
     "outside_episodes",

@@ -27,6 +27,7 @@ from tales.limits import COUNTS, require_within
 from tales.scoring import worth
 from tales.suites import load_suite
 from tales_hosting._agent.play import play_step
+from tales_hosting._choosing import games_in, instances_of
 from tales_hosting._recorder import Recorder
 from tales_hosting._replay import open_episode
 
@@ -65,18 +66,16 @@ class OutsideRun:
         options: Mapping[str, object] | None = None,
         log_dir: str | PathLike[str] | None = None,
     ) -> None:
-        names = registry.select([games] if isinstance(games, str) else games or (), split=split or "test")
+        envs = [games] if isinstance(games, str) else games or ()
         rules: dict[str, Any]
         if suite is not None:
             if options or (split, instances, nb_steps) != (None, None, None):
                 raise UsageError("A suite has its own split, instances, steps and options. Leave those out.")
             loaded = load_suite(suite)
-            if others := [name for name in names if name not in loaded.games]:
-                raise UsageError(f"{others[0]} is not in the suite, which has: {', '.join(loaded.games)}.")
-            names = names or list(map(registry.resolve, loaded.games))
+            names = games_in(loaded, envs)
             rules = {"suite": loaded, "split": loaded.split, "nb_steps": None, "options": loaded.options}
             rules["learning"] = bool(loaded.attempts)
-        elif names:
+        elif names := registry.select(envs, split=split or "test"):
             steps = whole_number("nb_steps", 100 if nb_steps is None else nb_steps, 1)
             require_within("steps", steps, "nb_steps")
             rules = {"nb_steps": steps, "options": registry.options_by_framework(options or {}, names)}
@@ -85,14 +84,12 @@ class OutsideRun:
                 instances = COUNTS["instances"]
         else:
             raise UsageError("Give a suite, such as tales-mini, or games, such as zork1 or alfworld.")
-        most = whole_number("instances", 1 if instances is None else instances, 1)
+        most = None if instances is None else whole_number("instances", instances, 1)
         self._instances: dict[str, Sequence[int]] = {}
         for game in names:
             registry.options_of(game, rules["options"])
             there = registry.locate(game, rules["split"]).count
-            own = self._instances[game] = loaded.games[game].instances if suite else range(min(there, most))
-            if own[-1] >= there:
-                raise UsageError(f"The suite asks for instance {own[-1]} of {game}, which has {there} here.")
+            self._instances[game] = instances_of(game, rules.get("suite"), most, there, suite)
         assists = ("admissible-commands",) if admissible_commands else ()
         self.settings = RunSettings(agent=tool, assists=assists, origin=new_origin(), **rules)
         """What all its runs have in common."""

@@ -4,7 +4,7 @@ import base64
 import gzip
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
@@ -21,17 +21,20 @@ from tales_benchmark._report.page import branches, calls, data, heat_map
 from tales_benchmark._report.recall_gap import findings, recall_gaps
 from tales_benchmark._report.suites import by_suite, suite_tables
 from tales_benchmark.results import RunResult, summarize
-from tales_hosting import EnginePool
 
 _SCRIPTS = "common address charts overview requests branches transcript menus reader search main"
 
 
 def write(
-    runs: Sequence[Run], path: Path, *, at_steps: int | None = None, with_published: bool = False
+    findings_of: Mapping[tuple[Path, ...], nearness.Findings],
+    path: Path,
+    at_steps: int | None,
+    with_published: bool,
 ) -> list[RunResult]:
-    """Write the page, and return the results that it shows."""
+    """Write the page, and return the results that it shows. Each run's findings are filled in on the way."""
     import jinja2
 
+    runs = [found.run for found in findings_of.values()]
     packed: dict[str, str] = {}
 
     def pack(run: Run, log: EpisodeLog) -> None:
@@ -41,9 +44,8 @@ def write(
         packed[f"log:{name}"] = _packed(data.transcript(log, run.manifest.settings.learning))
         packed[f"calls:{name}"] = _packed(calls.differences(log, run.manifest.attempts > 1))
 
-    with text_file(path) as file, EnginePool() as engines:
+    with text_file(path) as file:
         family = branches.Family(runs)
-        findings_of = {run.folders: nearness.Findings(run, engines) for run in runs}
         ids = dict(zip((run.folders for run in runs), distinct_ids(runs), strict=True))
         results = [summarize(run, at_steps, partial(pack, run)) for run in runs]
         ranked = leaderboard.ranked(results)

@@ -13,7 +13,7 @@ class Family:
     """A parent is known by its steps too, since two runs may have one id."""
 
     def __init__(self, runs: Sequence[Run]) -> None:
-        self._named = {(run.manifest.settings.branch_of or "").partition("/")[0] for run in runs}
+        self._named = {run.manifest.settings.taken_over[0] for run in runs}
         self._parents: dict[tuple[object, ...], list[tuple[str, list[str]]]] = defaultdict(list)
         self._branches: dict[str, tuple[tuple[object, ...], str, list[str]]] = {}
 
@@ -22,7 +22,7 @@ class Family:
         if header.run in self._named:
             self._parents[header.run, header.game, header.game_seed].append((name, commands))
         if header.inherited:
-            parent, _, key = (run.manifest.settings.branch_of or "").partition("/")
+            parent, key = run.manifest.settings.taken_over
             place = parent, header.game, header.game_seed
             self._branches[name] = place, key or header.key, commands[: header.inherited]
 

@@ -120,15 +120,17 @@ class Play:
         self._use(QUERIES[query])
         return answer
 
-    def distance(self) -> int:
-        """The plan's length, whose fall is the shaped reward: it depends on the state alone, so loops pay 0.
+    def potential(self, plan_reward: float) -> float:
+        """Its rise is the shaped reward. It depends on the plan's length alone, so loops pay 0.
 
         No state is further than one that can't be won, so losing never pays either.
         """
+        if not plan_reward:
+            return 0
         if self._distance is None:
             plan, furthest = self.ask(Session.plan), 2 * len(self.session.walkthrough())
             self._distance = furthest if plan is None else min(len(plan), furthest)
-        return self._distance
+        return -plan_reward * self._distance
 
     def snapshot(self) -> Snapshot:
         snapshot = self.session.snapshot()

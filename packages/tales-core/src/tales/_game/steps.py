@@ -98,7 +98,7 @@ def step_of(number: int, played: Played) -> Step:
         moves=turn.moves,
         won=turn.won,
         lost=turn.lost,
-        ended=turn.done and not (turn.won or turn.lost),
+        ended=turn.ended,
         skipped=skipped,
         restart=restart,
     )

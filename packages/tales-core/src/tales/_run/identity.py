@@ -89,6 +89,12 @@ class RunSettings(Model):
         return self.suite.measure == "won" if self.suite.until_won is None else self.suite.until_won
 
     @property
+    def taken_over(self) -> tuple[str, str]:
+        """`branch_of` as a run's id and an episode's key. Either may be empty."""
+        run, _, key = (self.branch_of or "").partition("/")
+        return run, key
+
+    @property
     def imported(self) -> bool:
         """Whether its episodes were read from another tool's logs."""
         return self.origin in ("tale-suite", "wandb")

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from functools import cache, cached_property, partial
 from itertools import takewhile
 from numbers import Real
+from types import CodeType, FunctionType, MethodType
 from typing import Any
 
 from tales._run.records import Message, Reply, Usage
@@ -70,12 +71,12 @@ def _keeps_state(member: object) -> bool:
     """Whether a method assigns to an attribute or a global, as one that makes its state on first use does."""
     if isinstance(member, cached_property):
         return True
-    function = inspect.unwrap(member) if callable(member) else getattr(member, "fget", None)
-    code = member if inspect.iscode(member) else getattr(function, "__code__", None)
-    return code is not None and (
-        not {"setattr", "vars", "__dict__"}.isdisjoint(code.co_names)
-        or any(each.opname in ("STORE_ATTR", "STORE_GLOBAL") for each in dis.get_instructions(code))
-        or any(map(_keeps_state, code.co_consts))
+    body = inspect.unwrap(member) if callable(member) else getattr(member, "fget", member)
+    return isinstance(body, FunctionType | MethodType | CodeType) and any(
+        each.opname in ("STORE_ATTR", "STORE_GLOBAL")
+        or each.argval in ("setattr", "vars", "__dict__")
+        or _keeps_state(each.argval)
+        for each in dis.get_instructions(body)
     )
 
 

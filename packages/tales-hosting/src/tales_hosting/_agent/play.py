@@ -181,7 +181,7 @@ class Player:
         """Call the agent's `episode_over`, and give the text that it returns."""
         with self._calling():
             info = build_info(self.episode.session, ()) | self._attempt | more_info
-            if self.episode.session.turn.done and not (info["won"] or info["lost"]):
+            if self.episode.session.turn.ended:
                 info["ended"] = True
             answer = call_hook(self.agent, "episode_over", self.episode.observation, info)
         return storable(str(answer)) if isinstance(answer, str) and answer else None
