@@ -2,6 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tales._run.requests import spell_out
+from tales.journal import ToolCall
 from tales.store import Call, Message, Reply
 from tales_hosting._agent.difference import difference
 
@@ -22,3 +23,13 @@ def test_a_difference_does_not_grow_with_the_history():
     for last, request in (growing, sliding, merged):
         call = Call(step=1, request=difference(request, last, turns[-1].content), reply=Reply())
         assert len(call.model_dump_json(include={"request"}, exclude_defaults=True)) < 90
+
+
+def test_a_conversation_with_tools_is_searched_without_comparing_every_pair_of_turns(monkeypatch):
+    calls = [ToolCall(id=str(number), name="play", arguments="{}") for number in range(300)]
+    last = [Message("assistant", "", tool_calls=[call]) for call in calls]
+    last += [Message("tool", "OK.", tool_call_id=call.id) for call in calls]
+    compared, equal = [], Message.__eq__
+    monkeypatch.setattr(Message, "__eq__", lambda *pair: compared.append(pair) or equal(*pair))
+    assert difference(last[200:], last, "") == [(200, 600)]
+    assert len(compared) < len(last)

@@ -72,7 +72,7 @@ class Router:
 
     def best(self) -> Decision | None:
         """The command, or the first step towards it, whose distance and penalty add up to least."""
-        here, in_light = self._here, _trips(self._here, through_dark=False)
+        here, in_light = self._here, self._trips(self._unlit())
 
         def cost(goal: _Goal, trip: _Trip) -> int:
             exploring = goal.reason == "move" and "bearings" in here.on
@@ -117,37 +117,44 @@ class Router:
 
     @cached_property
     def _all_trips(self) -> list[_Trip]:
-        return _trips(self._here, through_dark=True)
+        return self._trips(set())
+
+    def _unlit(self) -> set[str]:
+        """A room that was dark is worth another look once there is a lamp."""
+        memory, avoids_dark = self._here.memory, "darkness" in self._here.on
+        has_lamp, rooms = lamps_in(" ".join(memory.inventory).lower()), memory.map.rooms.values()
+        return {room.id for room in rooms if avoids_dark and room.dark and (room.visits > 1 or not has_lamp)}
+
+    @cached_property
+    def _scenes(self) -> dict[str, Scene]:
+        return {room.id: replace(self._here, room=room) for room in self._here.memory.map.rooms.values()}
+
+    @cached_property
+    def _shut_exits(self) -> set[tuple[str, str]]:
+        walked, avoids_loops = self._here.memory.life.walked, "loops" in self._here.on
+        return {
+            (id, way)
+            for id, scene in self._scenes.items()
+            for way in scene.room.exits
+            if scene.is_shut(way) or (avoids_loops and walked[id, way] >= _MOST_WALKS)
+        }
+
+    def _trips(self, unlit: set[str]) -> list[_Trip]:
+        """To each room in reach, cheapest first, but not to the `unlit` ones."""
+        game_map, rooms = self._here.memory.map, self._here.memory.map.rooms.values()
+        if "routing" not in self._here.on:
+            return [_Trip(self._here, [], 0)]
+        into_dark = {(room.id, way) for room in rooms for way, out in room.exits.items() if out.to in unlit}
+        # Many rooms with one name are a maze or a wilderness, which seldom repays the walk.
+        names = Counter(room.name for room in rooms)
+        trips = [
+            _Trip(self._scenes[room.id], route, len(route) + max(names[room.name] - 2, 0))
+            for room, route in game_map.routes(self._shut_exits | into_dark, presume=True)
+            if room.id not in unlit
+        ]
+        return sorted(trips, key=lambda trip: trip.cost)
 
 
 def _not_yet_redone(scene: Scene, commands: list[str]) -> list[str]:
     tried, may_offer = scene.notes.tried, scene.notes.may_offer
     return scene.allowed(c for c in commands if not tried[normalize(c)] and may_offer(normalize(c)))
-
-
-def _trips(here: Scene, through_dark: bool) -> list[_Trip]:
-    """To each room in reach, cheapest first. Dark rooms are avoided unless `through_dark`."""
-    memory, rooms = here.memory, here.memory.map.rooms.values()
-    if "routing" not in here.on:
-        return [_Trip(here, [], 0)]
-    avoids_dark = "darkness" in here.on and not through_dark
-    has_lamp = lamps_in(" ".join(memory.inventory).lower())
-    # A room that was dark is worth another look once there is a lamp.
-    unlit = {room.id for room in rooms if avoids_dark and room.dark and (room.visits > 1 or not has_lamp)}
-    scenes = {room.id: replace(here, room=room) for room in rooms}
-    avoid = {
-        (room.id, way)
-        for room in rooms
-        for way, out in room.exits.items()
-        if scenes[room.id].is_shut(way)
-        or out.to in unlit
-        or ("loops" in here.on and memory.life.walked[room.id, way] >= _MOST_WALKS)
-    }
-    # Many rooms with one name are a maze or a wilderness, which seldom repays the walk.
-    names = Counter(room.name for room in rooms)
-    trips = [
-        _Trip(scenes[room.id], route, len(route) + max(names[room.name] - 2, 0))
-        for room, route in memory.map.routes(avoid, presume=True)
-        if room.id not in unlit
-    ]
-    return sorted(trips, key=lambda trip: trip.cost)

@@ -74,7 +74,10 @@ class Message(_Pair):
     def __ne__(self, other: object) -> bool:
         return not self == other
 
-    __hash__ = tuple.__hash__
+    def __hash__(self) -> int:
+        """Most turns of a conversation with tools differ only in their ids."""
+        ids = filter(None, [self.tool_call_id, *(call.id for call in self.tool_calls)])
+        return hash((*self, *ids))
 
     def __repr__(self) -> str:
         return f"Message({', '.join(f'{k}={v!r}' for k, v in (self._asdict() | vars(self)).items())})"
