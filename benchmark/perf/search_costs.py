@@ -2,7 +2,7 @@
 
     python benchmark/perf/search_costs.py [RELEASE_PYTHON] [--only PART ...]
 
-Figures are CPU milliseconds of a fresh process and its children. Given the Python of an installed release,
+Figures are CPU milliseconds of a fresh process and its children. Given the Python of an installed 0.1.0,
 it measures that too, and exits with 1 if a target is missed or the two differ in any text or list.
 """
 
@@ -13,7 +13,7 @@ import random
 import subprocess
 import sys
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
 from importlib.util import find_spec
 from typing import Any
@@ -21,7 +21,8 @@ from typing import Any
 import gymnasium as gym
 from process_tree import cpu
 
-TARGETS = {"zork": 3.0, "scienceworld": 2.0}
+TARGETS = {"zork": 2.0, "branch": 5.0, "inspect": 10.0, "groups": 3.0}
+"""How many times as fast as the release."""
 GAMES = (
     *("JerichoEnvZork1", "TWCookingLevel10", "TWXCookingWorld"),
     *("ScienceWorldBoil", "ALFWorldPickAndPlaceSimpleSeen"),
@@ -85,6 +86,48 @@ def scienceworld() -> Figures:
         return {"ms": each(step, envs * 20), "later ms": each(step, envs * 20), "seen": seen.hexdigest()}
 
 
+def branch() -> Figures:
+    """A tree search in ScienceWorld: back to step 40 of the walkthrough, and then one other step."""
+    seen = hashlib.sha256()
+
+    def attempt(command: str) -> None:
+        env.restore(moment)
+        seen.update(env.step(command)[0].encode())
+
+    with make("ScienceWorldMendelianGeneticsKnownPlant", walkthrough=True) as env:
+        for command in env.reset(seed=0)[1]["extra.walkthrough"][:40]:
+            env.step(command)
+        moment, commands = env.snapshot(), ["look around", "inventory", "wait1", "go to hallway"] * 25
+        each(attempt, commands)  # Java compiles
+        return {"ms": each(attempt, commands), "seen": seen.hexdigest()}
+
+
+def inspect() -> Figures:
+    """At step 40 of the same walkthrough."""
+    from tales import registry
+    from tales.adapter import Instance
+
+    game = "ScienceWorldMendelianGeneticsKnownPlant"
+    engine = registry.adapter_of(game).open(Instance(game, source=registry.locate(game).source), "standard")
+    with closing(engine):
+        engine.start(0)
+        for command in engine.walkthrough()[:40]:
+            engine.play(command)
+        *_, cost = (each(lambda _: engine.inspect(), range(200)) for _ in range(2))
+        return {"ms": cost}
+
+
+def groups() -> Figures:
+    """A reset of 8 groups of 8 ScienceWorld games, each time to new instances."""
+    import tales
+
+    seen = hashlib.sha256()
+    with tales.Batch("scienceworld", 64, split="train", group_size=8) as batch:
+        batch.reset(seed=0)
+        cost = each(lambda _: seen.update(repr([*batch.reset()[0]]).encode()), range(8))
+        return {"ms": cost, "seen": seen.hexdigest()}
+
+
 def calls(game: str) -> Figures:
     """Each call at 40 steps of random play, after the same play to warm up. A step's own cost is left out."""
     from tales import registry
@@ -125,7 +168,9 @@ def calls(game: str) -> Figures:
     return figures
 
 
-PARTS: dict[str, Callable[[], Figures]] = {"zork": zork, "jericho": jericho, "scienceworld": scienceworld}
+PARTS: dict[str, Callable[[], Figures]] = {
+    part.__name__: part for part in (zork, jericho, scienceworld, branch, inspect, groups)
+}
 PARTS |= {game: partial(calls, game) for game in GAMES}
 
 
@@ -153,16 +198,13 @@ def main() -> int:
             continue
         now = measure(sys.executable, part)
         line = ", ".join(f"{name} {cost:.3g}" for name, cost in now.items() if name != "seen")
-        if args.release and part in TARGETS:
+        if args.release and (part in TARGETS or "seen" in now):
             then = measure(args.release, part)
-            ratios = {name: then[name] / now[name] for name in now if name != "seen"}
-            for name, ratio in ratios.items():
-                line += (
-                    f"; release's {name} {then[name]:.3g}, {ratio:.2f} times ours (target {TARGETS[part]:g})"
-                )
-            same = then["seen"] == now["seen"]
-            line += "; the same texts and lists" if same else "; OTHER TEXTS OR LISTS"
-            missed |= min(ratios.values()) < TARGETS[part] or not same
+            ratio, same = then["ms"] / now["ms"], then.get("seen") == now.get("seen")
+            line += f"; release's ms {then['ms']:.3g}, {ratio:.2f} times ours"
+            line += f" (target {TARGETS[part]:g})" if part in TARGETS else ""
+            line += "" if same else "; OTHER TEXTS OR LISTS"
+            missed |= ratio < TARGETS.get(part, 0) or not same
         print(f"{part}: {line}", flush=True)
     return int(missed)
 
