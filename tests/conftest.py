@@ -1,5 +1,6 @@
 """Every test runs offline, with a home of its own and no provider's key."""
 
+import gc
 import os
 import shutil
 import tempfile
@@ -68,6 +69,10 @@ def pytest_collection_modifyitems(config, items):
     # The longest files first, so that parallel workers finish together.
     items[:] = sorted(filter(wanted.get, items), key=lambda item: item.path.parent.name != "integration")
     items[:] = items[:: config.getoption("--every")]
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each collection of garbage walks every imported library
 
 
 def pytest_unconfigure(config):
