@@ -1,5 +1,6 @@
 """Measure a command with all the processes that it starts."""
 
+import os
 import subprocess
 import tempfile
 import time
@@ -24,8 +25,8 @@ class Cost:
 
 def cpu() -> float:
     """The CPU seconds so far of this process and all that it has started."""
-    children = psutil.Process().children(recursive=True)
-    return time.process_time() + sum(sum(child.cpu_times()[:4]) for child in children)
+    children, ended = psutil.Process().children(recursive=True), sum(os.times()[2:4])
+    return time.process_time() + ended + sum(sum(child.cpu_times()[:4]) for child in children)
 
 
 def measure(command: Sequence[object], env: Mapping[str, str], cwd: Path) -> Cost:
