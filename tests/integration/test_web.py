@@ -100,7 +100,7 @@ def test_reload_back_and_a_restart_give_the_same_game(visit, site, network):
     watcher.clicks(watcher["#model"])
     expect(watcher["#agent-about"]).not_to_contain_text("tiny")
     asked = site.model.count
-    watcher.presses("Watch")
+    watcher.leaves_by("Watch")
     watcher[".command"].first.wait_for()
     watcher.presses("Stop")
     watcher.sees("#status", "Stopped")
@@ -122,7 +122,7 @@ def test_reload_back_and_a_restart_give_the_same_game(visit, site, network):
     ann.sees(".here", "Kitchen")
     assert site.commands_of(ann) == [*TO_THE_KITCHEN, "take bottle"]
     run = site.log_of(ann).header.run
-    ann.presses("Start again")
+    ann.leaves_by("Start again")
     ann.has_played()
     ann.plays("look")
     assert site.log_of(ann).header.run == run
@@ -351,7 +351,7 @@ def test_games_are_found_by_title_or_id_and_mine_are_listed_to_me_alone(visit, s
 
     ann.clicks(ann["#brand"])
     ann["#search"].fill("tales/JerichoEnvDetective-v0")
-    ann.presses("New game")
+    ann.leaves_by("New game")
     expect(ann["#title"]).to_have_text("Detective")
     ann.plays("north")
     ann.clicks(ann["#brand"])
@@ -480,7 +480,7 @@ def test_the_page_of_a_disguised_game_does_not_name_it(open_page, tmp_path):
         ann.presses("Watch an agent")
         expect(ann["#steps"]).to_have_value("2")
         ann["#agent"].select_option("walkthrough")
-        ann.presses("Watch")
+        ann.leaves_by("Watch")
         ann.sees("#status", "used all its steps")
         assert "zork" not in ann["body"].inner_text().lower()
         ann.clicks(ann["#brand"])

@@ -31,9 +31,17 @@ class Visitor:
         self.clicks(self.page.get_by_role("button", name=name, exact=True))
 
     def clicks(self, control):
-        """Having had time to see what is under the pointer."""
-        self.page.evaluate("{ const now = Date.now; Date.now = () => now() + 1000; }")
+        """Having had time to see what is under the pointer, on the page that has the control."""
+        control.wait_for()
+        control.evaluate("() => { const now = Date.now; Date.now = () => now() + 1000; }")
         control.click()
+
+    def leaves_by(self, name):
+        """Press a button that starts a game. Until its page is there, the old one would pass for it."""
+        before = self.page.url
+        self.presses(name)
+        expect(self.page).not_to_have_url(before)
+        self["#game"].wait_for()
 
     def taps_twice(self, control, between):
         """The page's clock stands still, so this is a double tap however long `between` takes."""
@@ -67,8 +75,7 @@ class Visitor:
         self["#agent"].select_option(agent)
         self["#steps"].press("Control+a")  # in Firefox, `fill` adds to a number that is there
         self.page.keyboard.type(str(steps))
-        self.presses("Watch")
-        self["#status span"].first.wait_for()
+        self.leaves_by("Watch")
 
     def sets_pace(self, key):
         """`Home` is the fastest, and `End` the slowest."""
