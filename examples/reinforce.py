@@ -50,12 +50,13 @@ class Policy(tales.Agent):
     def act(self, obs, reward, done, infos):
         commands, seen = infos["admissible_commands"], set(words(obs))
         options = [self.features(command, seen) for command in commands]
-        scores = [sum(self.weights.get(feature, 0) for feature in option) for option in options]
+        # `sum` rounds differently from Python 3.12 on, and a seed should give one result.
+        scores = [math.fsum(self.weights.get(feature, 0) for feature in option) for option in options]
         best = max(scores)
         odds = [math.exp(score - best) for score in scores]
         (choice,) = self.random.choices(range(len(commands)), odds)
 
-        gradient, total = defaultdict(float, dict.fromkeys(options[choice], 1.0)), sum(odds)
+        gradient, total = defaultdict(float, dict.fromkeys(options[choice], 1.0)), math.fsum(odds)
         for option, odd in zip(options, odds, strict=True):
             for feature in option:
                 gradient[feature] -= odd / total
