@@ -190,7 +190,6 @@ def test_an_interrupt_waits_for_the_reply_on_its_way(scripted, paid, stop):
         command("run", "--agent", "scripted.py", "scripted", *flags),
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         while not Path("paid.txt").exists() and process.poll() is None:
             time.sleep(0.01)

@@ -106,10 +106,11 @@ def test_killing_engines_and_jvms_changes_no_transcript(scratch, clean):
 @pytest.mark.exhaustive
 def test_extending_pays_for_the_new_steps_and_cutting_for_none(scratch):
     calls, games = [], GAMES[:3]
-    for steps in (100, 150, 50):
-        with ModelServer(record=False) as server:
+    with ModelServer(record=False) as server:
+        for steps in (100, 150, 50):
+            before = server.count
             tales(*zero_shot(server, "--nb-steps", steps, "--continue-from", games=games))
-        calls.append(server.count / len(games))
+            calls.append((server.count - before) / len(games))
     assert calls == [100, 50, 0]
 
 

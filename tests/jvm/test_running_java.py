@@ -19,8 +19,7 @@ from tales_jvm.shared import shared_jvm
 
 ENGINE = JavaEngine("empty_engine", "empty.jar", data_files=("data.txt",))
 PROLOGUE = f"""
-import os, signal, time
-signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
+import os, time
 from tales_jvm.java import JavaEngine
 from tales_jvm.shared import shared_jvm
 ENGINE = {ENGINE!r}

@@ -138,8 +138,6 @@ def test_a_step_that_cannot_be_stored_ends_the_game(workdir):
 )
 def test_stopping_finishes_the_run_and_leaves_no_engine(stop, code):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    # Tests that run in the background inherit an ignored SIGINT.
-    pipes["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen([*MCP, "--game", "ladder"], text=True, **pipes) as server:
 
         def send(method, **fields):
