@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import sys
+import threading
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -14,6 +15,7 @@ import tales_benchmark
 from support.cli import episodes
 from support.model_calls import HELLO, journalled
 from support.model_server import Answer, ModelServer
+from support.processes import wait_until
 from support.wandb_offline import logged
 from tales import processes
 from tales.agent import Thought
@@ -160,6 +162,23 @@ def test_a_hang_holds_up_neither_play_nor_the_exit(scripted, monkeypatch):
     assert "3 episodes may not be in W&B (it did not answer in time)" in scripted("--wandb")
     assert {log.status for log in episodes("logs").values()} == {"finished"}
     assert started[0].process.returncode == -signal.SIGKILL
+
+
+def test_giving_up_before_a_key_is_sent_shows_no_traceback(scripted, monkeypatch):
+    senders, raised, given_up = [], [], threading.Event()
+
+    def late(key):
+        senders.append(threading.current_thread())
+        given_up.wait(60)
+        return json.dumps(key)
+
+    monkeypatch.setattr(wandb_logger, "TIMEOUT", 0)
+    monkeypatch.setattr(wandb_logger, "json", SimpleNamespace(dumps=late, loads=json.loads))
+    monkeypatch.setattr(threading, "excepthook", raised.append)
+    assert "may not be in W&B" in scripted("--envs", "ladder", "--wandb")
+    given_up.set()
+    wait_until(lambda: senders and not senders[0].is_alive(), 60)
+    assert raised == []
 
 
 def test_a_missing_extra_stops_the_run_before_play(scripted, paid, monkeypatch):

@@ -22,6 +22,8 @@ TIMEOUT = 30.0
 """Seconds that the end of a run waits for the next upload."""
 _TIMEOUT_WHEN_STOPPED = 2.0
 _SILENT_WAIT = 10.0
+_PIPE_CLOSED = OSError, ValueError
+"""By the uploader's death, or by the end of the run while a thread still uses it."""
 
 
 class WandbLogger(Observer):
@@ -81,14 +83,14 @@ class WandbLogger(Observer):
 
     def _send_keys(self) -> None:
         assert self._child.process.stdin
-        with suppress(OSError), self._child.process.stdin as pipe:
+        with suppress(*_PIPE_CLOSED), self._child.process.stdin as pipe:
             for key in iter(self._keys.get, None):
                 pipe.write(json.dumps(key).encode() + b"\n")
                 pipe.flush()
 
     def _read_answers(self) -> None:
         assert self._child.process.stdout
-        with self._child.process.stdout as pipe:
+        with suppress(*_PIPE_CLOSED), self._child.process.stdout as pipe:
             for line in pipe:
                 try:
                     answer = json.loads(line)
